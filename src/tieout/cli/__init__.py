@@ -1,0 +1,57 @@
+"""The command line: a thin front end over ``tieout.api``. A command's module loads only when it is called."""
+
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+import click
+
+from tieout import __version__
+
+# Each command's module under tieout.cli, and its line in the help.
+COMMANDS = {
+    "reconcile": ("reconcile", "Check that a target agrees with its source."),
+    "version": ("version", "Print the version."),
+}
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module = import_module(f"tieout.cli.{COMMANDS[cmd_name][0]}")
+        command: click.Command = getattr(module, cmd_name.replace("-", "_"))
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, line) for name, (_, line) in COMMANDS.items()])
+
+
+@click.group("tieout", cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="tieout %(version)s")
+def tieout() -> None:
+    """Stop wrong data before it ships. Try: tieout demo"""
+
+
+def main(arguments: Sequence[str]) -> int:
+    """Run one command and return its exit code. A command returns 0 or 1; errors of every kind end here."""
+    # Flags such as --debug may stand before the command as well as after it.
+    at = next((at for at, word in enumerate(arguments) if word in COMMANDS), 0)
+    arguments = [*arguments[at : at + 1], *arguments[:at], *arguments[at + 1 :]]
+    try:
+        return int(tieout.main(arguments or ["--help"], "tieout", standalone_mode=False) or 0)
+    except (Exception, KeyboardInterrupt) as error:
+        from tieout.cli.failure import report_failure
+
+        return report_failure(error, arguments)
+
+
+def run() -> None:
+    # A CI runner cancels with SIGTERM: treat it as Ctrl-C, so that queries stop and spill files go.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,42 @@
+"""Flags that several commands share."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def group(*options: Callable[[Any], Any]) -> Callable[[F], F]:
+    """Several option decorators as one."""
+
+    def decorate(command: F) -> F:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+# For every command. It receives ``output`` and ``error_exit_code``, the code for errors that it does not raise.
+reporting = group(
+    click.option("--output", type=click.Choice(["text", "json"]), default="text", help="json: one object on stdout."),
+    click.option(
+        "--error-exit-code",
+        type=click.IntRange(1, 255),
+        default=1,
+        metavar="N",
+        help="Exit with N on an error, to tell it from a finding.",
+    ),
+    click.option("--debug", is_flag=True, expose_value=False, help="Add frames and error codes to an error."),
+)
+
+# For every command that reads a database: the fields of ``Request``.
+reading = group(
+    click.option("--connection", metavar="URL", help="Default: TIEOUT_CONNECTION, else the one that connect saved."),
+    click.option("--timeout", metavar="DURATION", help="Cancel the run and its queries after this long, such as 5m."),
+    click.option("--dry-run", is_flag=True, help="Print the SQL that would read data, and stop."),
+    click.option("--memory-limit", metavar="SIZE", help="Bound this process's memory. Default: 1GB."),
+    click.option("--max-bytes", metavar="SIZE", help="Refuse to bill more than this, where the engine can tell."),
+)

@@ -1,0 +1,91 @@
+"""``tieout.yml``: reading it within limits, and checking one section against its types."""
+
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import TypeAdapter, ValidationError
+
+from tieout.model.errors import TieoutError
+from tieout.model.names import find_name
+
+T = TypeVar("T")
+
+SECTIONS = ("connections", "defaults", "reconcile", "tables")
+MAX_BYTES = 1_000_000
+MAX_DEPTH = 20
+MAX_VALUES = 500_000
+
+
+def read_text(path: str | Path, what: str) -> str:
+    """A small file that a user wrote."""
+    try:
+        with Path(path).open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise TieoutError("file", f"Cannot read the {what} {path}: {error.strerror}. Check the path.") from None
+    except ValueError:
+        raise TieoutError("file", f"The {what} {path} is not UTF-8. Save it as UTF-8.") from None
+    if len(text) > MAX_BYTES:
+        raise TieoutError("limit", f"The {what} {path} is over the limit of 1 MB. Split it.")
+    return text
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses a repeated field, which YAML would drop in silence."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen: set[str] = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(note="a field is repeated", problem_mark=key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+def read_config(path: str | Path) -> dict[str, Any]:
+    """The file's sections, unchecked."""
+    text = read_text(path, "config")
+    try:
+        _check_size(text, path)
+        document = yaml.load(text, _Loader) or {}
+    except (yaml.YAMLError, ValueError) as error:
+        # YAML's own message quotes the line, which may hold a password.
+        mark, note = getattr(error, "problem_mark", None), getattr(error, "note", None)
+        place = f" at line {mark.line + 1}" if mark else ""
+        raise TieoutError("config", f"{path} is not valid YAML{place}: {note or 'check quotes and indents'}.") from None
+    if not isinstance(document, dict):
+        raise TieoutError("config", f"{path} must hold the sections {', '.join(SECTIONS)}.")
+    for section in document:
+        if section not in SECTIONS:
+            find_name(f"{section}:", [f"{name}:" for name in SECTIONS], "section", str(path))
+    return {str(section).lower(): value for section, value in document.items()}
+
+
+def _check_size(text: str, path: str | Path) -> None:
+    """Count values as they will be once aliases are expanded, before anything is built."""
+    count, sizes = 0, dict[str | None, int]()
+    opened: list[tuple[str | None, int]] = []
+    for event in yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
+        count += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, count))
+            sizes[event.anchor] = MAX_VALUES  # an alias inside its own anchor has no end
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, start = opened.pop()
+            sizes[anchor] = count - start
+        if len(opened) > MAX_DEPTH or count > MAX_VALUES:
+            message = f"{path} is past the limits of {MAX_DEPTH} levels and {MAX_VALUES:,} values. Simplify it."
+            raise TieoutError("limit", message)
+
+
+def checked(shape: TypeAdapter[T], value: object, place: str) -> T:
+    """The value as the given type. The error names the field, never its value."""
+    try:
+        return shape.validate_python(value)
+    except ValidationError as error:
+        first = error.errors(include_input=False)[0]
+        field = ".".join(str(part) for part in first["loc"] if not str(part).endswith("]"))
+        unknown = first["type"] in ("extra_forbidden", "unexpected_keyword_argument")
+        problem = "unknown field; check its spelling" if unknown else first["msg"]
+        raise TieoutError("config", f"{place}: {field + ': ' if field else ''}{problem}.") from None

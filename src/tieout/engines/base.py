@@ -1,0 +1,235 @@
+"""What an engine must do, and the one door through which every statement passes."""
+
+import threading
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from tieout.engines.dialect import Dialect
+from tieout.engines.run import Run, Statement
+from tieout.model.connection import Connection
+from tieout.model.errors import ErrorType, TieoutError
+from tieout.model.names import find_name, shown, split_name
+from tieout.model.schema import Column, Table
+from tieout.sql.relation import Relation, aliased
+from tieout.sql.text import Params, for_display, render
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Row = tuple[Any, ...]
+BATCH_ROWS = 32_768
+
+# Why a statement failed, in our own words: a driver's text can quote a row value.
+_CAUSES: dict[str, tuple[ErrorType, str]] = {
+    "unreachable": ("connection", "Cannot reach {scope}. Check that the server is up, and the host and port."),
+    "lost": ("connection", "The connection to {scope} was lost in mid-query. Check the server, and run again."),
+    "no_database": ("connection", "The database {scope} does not exist. Check the connection URL."),
+    "unreadable": ("connection", "{scope} is damaged, or is not a database of that engine. Check the path."),
+    "locked": ("connection", "{scope} is locked by another process. Run again when that has closed it."),
+    "suspended": ("connection", "{scope} has no running warehouse. Resume it, or name another in the URL."),
+    "credentials": ("authentication", "{scope} refused the sign-in. Check the user and password."),
+    "denied": ("permission", "{scope} denied access. Grant this user SELECT on what is read."),
+    "write": ("permission", "{scope} refused a statement that would write; tieout only reads. Check the view or SQL."),
+    "unknown_name": ("query", "{scope} does not know a table, column or function in the query. Check the SQL or view."),
+    "invalid": ("query", "{scope} rejected the query's syntax or types. Check the filter or query; see --dry-run."),
+    "value": ("data", "{scope} could not compute or convert a value. Check the casts in the view, query or filter."),
+    "overflow": ("data", "A number is too large for {scope} to compute exactly. Narrow the rows with a filter."),
+    "time_limit": ("timeout", "{scope} stopped the query at its statement time limit. Raise that, or read less."),
+    "resources": ("limit", "{scope} ran out of memory or disk. Free some, raise --memory-limit, or read less."),
+    "quota": ("limit", "{scope} refused the query over a quota or limit. Raise that, or read less."),
+    "other": ("query", "A query on {scope} failed. Run with --debug for the engine's error code."),
+}
+
+
+class Engine(Dialect):
+    """A connection that only reads. Subclasses supply the underscored methods and the dialect's spellings."""
+
+    consistency: ClassVar[str] = "snapshot"
+    """``snapshot`` if all statements see the same data, else ``per_statement``."""
+    name_parts: ClassVar[int] = 3
+    max_select_items: ClassVar[int] = 1500
+    prefers_joins: ClassVar[bool] = False
+    """Two sides are paired faster by a join than by grouping their union."""
+
+    default_schema: str
+    database: str | None = None
+    """The name that a three-part table name gives the connection's own database."""
+
+    def __init__(self, connection: Connection, run: Run) -> None:
+        self.connection = connection
+        self.run = run
+        self._busy = threading.Lock()
+
+    # The door
+
+    def open(self) -> None:
+        with self._door():
+            self._connect()
+        self.run.adopt(self._release, self._cancel)
+
+    def rows(self, sql: str, params: Params | None = None) -> list[Row]:
+        """The result of a statement that reads data. A dry run notes the statement and gets no rows."""
+        return [] if self._held_back(sql, params) else self.look_up(sql, params)
+
+    def look_up(self, sql: str, params: Params | None = None) -> list[Row]:
+        """The result of a statement on the catalog, which a dry run sends too."""
+        with self._door():
+            return self._rows(*self._bound(sql, params))
+
+    def stream(self, sql: str, params: Params | None = None) -> Iterator["pa.RecordBatch"]:
+        """A result of any size, batch by batch. Every selected expression is a ``wire`` or ``text`` spelling."""
+        if not self._held_back(sql, params):
+            with self._door():
+                for batch in self._stream(*self._bound(sql, params)):
+                    self.run.check()
+                    yield batch
+
+    def scan(self, relation: Relation, aggregates: Sequence[str]) -> list[Any]:
+        """Many aggregates in one SELECT, or as few as the engine's limit allows. A dry run gets None for each."""
+        values: list[Any] = []
+        for start in range(0, len(aggregates), self.max_select_items):
+            chunk = aggregates[start : start + self.max_select_items]
+            found = self.rows(relation.select(aliased(chunk)), relation.params)
+            values += found[0] if found else [None] * len(chunk)
+        return values
+
+    def describe(self, relation: Relation) -> tuple[Column, ...]:
+        """The columns of a user's query, without reading its rows where the engine can tell."""
+        with self._door():
+            return self._describe(*self._bound(relation.select(["*"]), relation.params))
+
+    def refresh(self) -> None:
+        """Leave the snapshot and its locks, as is needed after a failed statement. Later reads get a new one."""
+        with self._door():
+            self._refresh()
+
+    def failure(self, cause: str, code: object = None) -> TieoutError:
+        kind, message = _CAUSES[cause]
+        return TieoutError(kind, message.format(scope=self.connection.scope), None if code is None else str(code))
+
+    @contextmanager
+    def _door(self) -> Iterator[None]:
+        self.run.check()
+        with self._busy:
+            try:
+                yield
+            except TieoutError:
+                raise
+            except Exception as error:
+                self.run.check()
+                raise self._classify(error) from None
+
+    def _bound(self, sql: str, params: Params | None) -> tuple[str, list[object]]:
+        text, names = render(sql, self._placeholder, self._escape)
+        return text, [(params or {})[name] for name in names]
+
+    def _held_back(self, sql: str, params: Params | None) -> bool:
+        if self.run.dry_run:
+            with self._door():
+                estimate = self._estimate(*self._bound(sql, params))
+            self.run.statements.append(Statement(self.connection.scope, for_display(sql), estimate))
+        return self.run.dry_run
+
+    def _release(self) -> None:
+        # A thread that still waits on a dead server holds the connection; closing it from here could block.
+        if self._busy.acquire(blocking=False):
+            with suppress(Exception):
+                self._close()
+            self._busy.release()
+
+    # The catalog
+
+    def resolve(self, name: str) -> Table:
+        """The table that a user's name of one to three parts stands for."""
+        *place, last = split_name(name, self.name_parts)
+        schema, database = self.resolve_schema(place)
+        known = self.table_names(schema, database)
+        found = find_name(last, known, "table", f"schema {shown(schema)} of {self.connection.scope}")
+        for table in self.tables(schema, database, only=found):
+            return table
+        raise self.failure("denied")
+
+    def resolve_schema(self, parts: Sequence[str]) -> tuple[str, str | None]:
+        """The schema, and the database unless it is this connection's own, for the parts before a table's name."""
+        scope, database = self.connection.scope, None
+        if len(parts) == 2:
+            database = find_name(parts[0], self.databases(), "database", scope)
+            database = None if database == self.database else database
+        return find_name(parts[-1], self.schemas(database), "schema", scope) if parts else self.default_schema, database
+
+    def databases(self) -> list[str]:
+        """The databases that this connection can read."""
+        return [self.database] if self.database else []
+
+    @abstractmethod
+    def schemas(self, database: str | None = None) -> list[str]: ...
+
+    @abstractmethod
+    def table_names(self, schema: str, database: str | None = None) -> list[str]:
+        """The tables and views of a schema."""
+
+    @abstractmethod
+    def tables(self, schema: str, database: str | None = None, only: str | None = None) -> list[Table]:
+        """A schema's tables and views, or one of them, in a few queries however many there are.
+
+        A view that the engine cannot describe is listed with no columns.
+        """
+
+    def relation(self, table: Table) -> Relation:
+        parts = [table.database, table.schema, table.name]
+        return Relation(".".join(self.quote(part) for part in parts if part))
+
+    def version(self) -> str | None:
+        """The engine's own id for the snapshot that is being read, if it has one."""
+        return None
+
+    # The driver
+
+    @abstractmethod
+    def _connect(self) -> None:
+        """Connect read-only, in UTC and in one snapshot, and set ``default_schema``."""
+
+    @abstractmethod
+    def _rows(self, sql: str, values: list[object]) -> list[Row]: ...
+
+    @abstractmethod
+    def _stream(self, sql: str, values: list[object]) -> Iterator["pa.RecordBatch"]: ...
+
+    @abstractmethod
+    def _describe(self, sql: str, values: list[object]) -> tuple[Column, ...]: ...
+
+    @abstractmethod
+    def _refresh(self) -> None: ...
+
+    @abstractmethod
+    def _cancel(self) -> None:
+        """Stop the running statement on the server. Called from another thread."""
+
+    @abstractmethod
+    def _close(self) -> None: ...
+
+    @abstractmethod
+    def _classify(self, error: Exception) -> TieoutError:
+        """A ``failure`` for whatever the driver raised."""
+
+    def _placeholder(self, position: int) -> str:
+        return "?"
+
+    def _escape(self, text: str) -> str:
+        """SQL text as the driver needs it beside placeholders."""
+        return text
+
+    def _estimate(self, sql: str, values: list[object]) -> int | None:
+        """The bytes that the statement would bill."""
+        return None
+
+
+def text_batches(cursor: Any) -> Iterator["pa.RecordBatch"]:
+    """A DB-API cursor whose values are all text, as Arrow."""
+    import pyarrow as pa
+
+    while rows := cursor.fetchmany(BATCH_ROWS):
+        arrays = [pa.array(values, pa.large_string()) for values in zip(*rows, strict=True)]
+        yield pa.record_batch(arrays, names=[f"c{at}" for at in range(len(arrays))])

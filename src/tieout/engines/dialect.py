@@ -1,0 +1,138 @@
+"""The expressions that each engine spells its own way. A dialect knows no check.
+
+The defaults are standard SQL. Exact sums and collation-proof equality have none: plain ``SUM`` and plain ``=``
+are where false passes come from.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from tieout.model.schema import Column, Kind
+
+NUMBER_PATTERN = "[+-]?([0-9]+([.][0-9]*)?|[.][0-9]+)([eE][+-]?[0-9]{1,3})?"
+
+
+@dataclass(frozen=True)
+class Total:
+    """An exact total, as aggregates whose results are added as decimals.
+
+    A float counts as its shortest round-trip digits, so a total does not depend on the order of rows.
+    """
+
+    parts: Sequence[tuple[str, int]]
+    """Each aggregate, with the power of ten that its result is multiplied by. NULL counts as 0."""
+    refused: str | None = None
+    """An aggregate that counts the values which are no number, or which the engine cannot add exactly."""
+
+
+class Dialect(ABC):
+    sqlglot_dialect: ClassVar[str]
+    """The grammar that users' filters and queries are checked against."""
+    quote_mark: ClassVar[str] = '"'
+    double_type: ClassVar[str] = "DOUBLE"
+
+    def quote(self, name: str) -> str:
+        mark = self.quote_mark
+        return mark + name.replace(mark, mark * 2) + mark
+
+    # Values
+
+    @abstractmethod
+    def text(self, value: str, column: Column) -> str:
+        """The value as text that loses nothing, NULL for NULL.
+
+        Engines that spell a value alike can compare checksums; another spelling only costs time. The standard is:
+        a boolean as 0 or 1; numbers in their shortest form (``1.5``, ``5``, ``NaN``); ``2030-01-31``;
+        ``2030-01-31 06:00:00.25``, in UTC and with no trailing zeros; ``06:00:00.25``; an interval as
+        ``<months> <microseconds>``; bytes as lower-case hex; a UUID with hyphens; arrays and structs as JSON;
+        text without the padding of CHAR(n).
+        """
+
+    def wire(self, value: str, column: Column) -> str:
+        """The value as it is streamed: ``text``, or an Arrow type that DuckDB prints as such text."""
+        return self.text(value, column)
+
+    @abstractmethod
+    def exact(self, text: str) -> str:
+        """Text that compares, joins and groups by code points, whatever its collation."""
+
+    def identity(self, value: str, column: Column, other: Column) -> str:
+        """The value in a form that equals the form of a value of ``other`` only if the two are the same."""
+        plain = column.kind in _PLAIN and column.kind == other.kind and column.type == other.type
+        return value if plain or column.kind == other.kind == Kind.INTEGER else self.exact(self.text(value, column))
+
+    def same(self, left: str, right: str) -> str:
+        """True when two ``identity`` forms are equal or both NULL."""
+        return f"{left} IS NOT DISTINCT FROM {right}"
+
+    # Aggregates
+
+    @abstractmethod
+    def total(self, value: str, column: Column) -> Total:
+        """The exact total of a column of numbers, booleans or text."""
+
+    def count_if(self, condition: str) -> str:
+        return f"COUNT(CASE WHEN {condition} THEN 1 END)"
+
+    # Checksums
+
+    @abstractmethod
+    def md5_64(self, text: str) -> str:
+        """The first eight bytes of the MD5 of the text in UTF-8, as a big-endian integer, signed or not."""
+
+    def row_hash(self, values: Sequence[tuple[str, Column, Column]], salt: int) -> str | None:
+        """A faster 64-bit hash, for when both sides are on engines of this kind.
+
+        Each value comes with its column and the other side's. The hash must mark NULLs, keep values apart and
+        mix them non-linearly.
+        """
+        return None
+
+    def sum_hashes(self, hashes: str) -> str:
+        """The sum of 64-bit hashes: exact, or modulo 2**64."""
+        return f"SUM({hashes})"
+
+    def remainder(self, number: str, divisor: int) -> str:
+        """The size of the remainder of a division that rounds toward zero."""
+        return f"ABS({number} % {divisor})"
+
+    # Text
+
+    def concat(self, texts: Sequence[str]) -> str:
+        """Any number of texts, none of them NULL, as one."""
+        if len(texts) > 50:  # engines limit both nesting and the number of arguments
+            return self.concat([self.concat(texts[at : at + 50]) for at in range(0, len(texts), 50)])
+        return self._concat(texts)
+
+    def _concat(self, texts: Sequence[str]) -> str:
+        return "(" + " || ".join(texts) + ")"
+
+    def length(self, text: str) -> str:
+        """The number of code points."""
+        return f"LENGTH({text})"
+
+    @abstractmethod
+    def matches(self, text: str, pattern: str) -> str:
+        """Whether all of the text matches one of tieout's own patterns, which hold no quote or backslash."""
+
+    # Numbers and times
+
+    def as_double(self, number: str) -> str:
+        return f"CAST({number} AS {self.double_type})"
+
+    def is_finite(self, number: str, column: Column) -> str:
+        """False for NaN and the infinities, NULL for NULL."""
+        return f"ABS({number}) <= 1.7976931348623157e308"
+
+    @abstractmethod
+    def epoch_seconds(self, value: str, column: Column) -> str:
+        """A date or timestamp as seconds since 1970, with their fraction; NULL for infinite and zero dates."""
+
+    def as_instant(self, text: str, column: Column) -> str:
+        """Bound text such as ``2030-01-31 06:00:00.25``, in UTC, as a value to compare ``column`` with."""
+        return f"CAST({text} AS TIMESTAMP)"
+
+
+_PLAIN = frozenset({Kind.BOOLEAN, Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT, Kind.DATE, Kind.TIMESTAMP, Kind.UUID})

@@ -1,0 +1,138 @@
+"""One run's bounds: its deadline, its memory, and the means to stop every query that it started."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass
+from queue import Empty, SimpleQueue
+from typing import TypeVar, cast
+
+from tieout.model.errors import TieoutError
+from tieout.model.request import Request
+from tieout.model.units import parse_duration, parse_size
+
+T = TypeVar("T")
+
+DEFAULT_MEMORY = 10**9
+LEAST_MEMORY = 400 * 10**6
+_GRACE_SECONDS = 2.0
+
+progress_listener: ContextVar[Callable[[str], None] | None] = ContextVar("progress_listener", default=None)
+
+
+@dataclass(frozen=True)
+class Statement:
+    """A query that a dry run held back."""
+
+    scope: str
+    sql: str
+    estimated_bytes: int | None = None
+
+
+class Run:
+    """A context that closes what the run opened, however the run ends."""
+
+    def __init__(self, request: Request) -> None:
+        self.dry_run = request.dry_run
+        self.statements: list[Statement] = []
+        self.max_bytes = None if request.max_bytes is None else parse_size(request.max_bytes, "--max-bytes")
+        limit = request.memory_limit
+        self.memory_limit = DEFAULT_MEMORY if limit is None else parse_size(limit, "--memory-limit")
+        if self.memory_limit < LEAST_MEMORY:
+            raise TieoutError("usage", "--memory-limit must be 400MB or more.")
+        self._timeout = None if request.timeout is None else float(parse_duration(request.timeout, "--timeout"))
+        if self._timeout == 0:
+            raise TieoutError("usage", "--timeout must be above zero.")
+        self._started = time.monotonic()
+        self._listener = progress_listener.get()
+        self._cancels: list[Callable[[], None]] = []
+        self._closing = ExitStack()
+        self._stopped: TieoutError | None = None
+
+    def __enter__(self) -> "Run":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closing.close()
+
+    def adopt(self, close: Callable[[], None], cancel: Callable[[], None] | None = None) -> None:
+        """Close something when the run ends, and cancel its work if the run is stopped."""
+        self._closing.callback(close)
+        if cancel:
+            self._cancels.append(cancel)
+
+    def progress(self, message: str) -> None:
+        if self._listener:
+            self._listener(message)
+
+    def seconds_left(self) -> float | None:
+        if self._timeout is None:
+            return None
+        return min(max(0.0, self._timeout - (time.monotonic() - self._started)), threading.TIMEOUT_MAX)
+
+    def check(self) -> None:
+        """Raise if the run was stopped. Call it before anything that lasts, such as a write."""
+        if self._stopped:
+            raise self._stopped
+        if self.seconds_left() == 0:
+            raise self._timed_out()
+
+    def do(self, work: Callable[[], T]) -> T:
+        """Run ``work`` within the deadline."""
+        return self.together([work])[0]
+
+    def together(self, works: Sequence[Callable[[], T]]) -> list[T]:
+        """Run each in a thread. The first error, the deadline or Ctrl-C cancels the rest, on their servers too.
+
+        The caller only waits, so it stays responsive when a driver blocks or a server stops answering.
+        """
+        finished: SimpleQueue[BaseException | None] = SimpleQueue()
+        results: list[T | None] = [None] * len(works)
+
+        def attempt(at: int) -> None:
+            try:
+                results[at] = works[at]()
+            except BaseException as error:
+                finished.put(error)
+            else:
+                finished.put(None)
+
+        threads = [_start(attempt, at) for at in range(len(works))]
+        try:
+            for _ in threads:
+                if error := finished.get(timeout=self.seconds_left()):
+                    raise error
+        except Empty:
+            self._stop(self._timed_out(), threads)
+            raise self._timed_out() from None
+        except BaseException as error:
+            self._stop(error if isinstance(error, TieoutError) else TieoutError("cancelled", "Stopped."), threads)
+            raise
+        return cast(list[T], results)
+
+    def _timed_out(self) -> TieoutError:
+        message = f"The run passed --timeout ({self._timeout:g}s) and was cancelled. Raise it, or read less."
+        return TieoutError("timeout", message)
+
+    def _stop(self, reason: TieoutError, workers: Sequence[threading.Thread]) -> None:
+        self._stopped = self._stopped or reason
+        give_up = time.monotonic() + _GRACE_SECONDS
+        for worker in workers:
+            worker.join(0.02)
+        # A cancel that arrives just before its query starts is lost, so repeat it.
+        while (busy := [worker for worker in workers if worker.is_alive()]) and time.monotonic() < give_up:
+            for thread in [_start(_quietly, cancel) for cancel in self._cancels] + busy:
+                thread.join(min(0.25, max(0.0, give_up - time.monotonic())))
+
+
+def _start(target: Callable[[T], None], argument: T) -> threading.Thread:
+    thread = threading.Thread(target=target, args=(argument,), daemon=True)
+    thread.start()
+    return thread
+
+
+def _quietly(cancel: Callable[[], None]) -> None:
+    with suppress(Exception):  # the reason for stopping is what gets reported
+        cancel()

@@ -1,0 +1,42 @@
+"""The one exception that tieout raises."""
+
+from typing import Literal
+
+ErrorType = Literal[
+    "usage",
+    "config",
+    "not_found",
+    "missing_driver",
+    "connection",
+    "authentication",
+    "permission",
+    "query",
+    "data",
+    "file",
+    "unsupported",
+    "store",
+    "limit",
+    "timeout",
+    "cancelled",
+    "internal",
+]
+
+
+class TieoutError(Exception):
+    """A check could not run. The message names the cause and the next step, and is safe to print.
+
+    It never holds a driver's text, which can quote a row value or a credential. ``code`` is the engine's own
+    error code, shown by ``--debug``.
+    """
+
+    def __init__(self, type: ErrorType, message: str, code: str | None = None) -> None:
+        super().__init__(type, message, code)
+        self.type = type
+        self.message = message
+        self.code = code
+
+    def __str__(self) -> str:
+        return self.message
+
+    def to_dict(self) -> dict[str, str]:
+        return {"type": self.type, "message": self.message}

@@ -1,0 +1,69 @@
+"""Tables and columns as a catalog describes them."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Kind(StrEnum):
+    """What a column's values mean, whatever its engine calls the type."""
+
+    BOOLEAN = "boolean"
+    INTEGER = "integer"  # fits 64 signed bits; a wider integer is a DECIMAL of scale 0
+    DECIMAL = "decimal"
+    FLOAT = "float"
+    TEXT = "text"
+    DATE = "date"
+    TIME = "time"
+    TIMESTAMP = "timestamp"
+    INTERVAL = "interval"
+    JSON = "json"  # arrays, structs and maps too
+    BINARY = "binary"
+    UUID = "uuid"
+    UNTYPED = "untyped"  # a column of a text file: it takes its kind from the other side
+    OTHER = "other"
+
+
+NUMBERS = frozenset({Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT})
+INSTANTS = frozenset({Kind.DATE, Kind.TIMESTAMP})
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: str
+    """The engine's own name for the type."""
+    kind: Kind
+    precision: int | None = None
+    """A decimal's digits (None if unbounded), or a float's bits."""
+    scale: int | None = None
+    """A decimal's places, or the digits after a time's seconds."""
+    zoned: bool = False
+    """A timestamp that names an instant, as opposed to a naive one."""
+    loose: bool = False
+    """May hold values that a strict type of this kind cannot: a zero date, a NaN decimal, anything in SQLite."""
+
+
+@dataclass(frozen=True)
+class Key:
+    """A declared primary or unique key."""
+
+    columns: tuple[str, ...]
+    primary: bool
+    enforced: bool
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table or a view."""
+
+    schema: str
+    name: str
+    columns: tuple[Column, ...]
+    keys: tuple[Key, ...] = ()
+    database: str | None = None
+    """Set only when the table lies outside the connection's own database."""
+    is_view: bool = False
+    estimated_rows: int | None = None
+    """From the engine's statistics: good for choosing a plan, never for a verdict."""
+    partition_column: str | None = None
+    needs_partition_filter: bool = False

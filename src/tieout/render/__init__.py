@@ -1,0 +1,1 @@
+"""Reports drawn from the JSON form of a result alone."""

@@ -1,0 +1,202 @@
+"""Objects on s3://, gs:// and az://: downloads, and uploads that never overwrite an unseen version."""
+
+import os
+import re
+import shutil
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tieout.model.errors import ErrorType, TieoutError
+
+if TYPE_CHECKING:
+    from obstore import GetResult
+    from obstore.store import GCSStore, ObjectStore
+
+_URL = re.compile(r"(s3|gs|az)://([\w.-]+)/([^/].*)", re.IGNORECASE | re.ASCII)
+_WILDCARD = re.compile(r"[*?\[]")
+_CLIENT: dict[str, Any] = {
+    # The default timeout of 30 seconds covers a whole download; bound the silences instead.
+    "client_options": {"timeout": timedelta(days=1), "read_timeout": timedelta(seconds=30)},
+    "retry_config": {"max_retries": 4, "retry_timeout": timedelta(seconds=60)},
+}
+_AZURE_CREDENTIAL = re.compile(r"AZURE_\w*(_KEY|_SECRET|_TOKEN|_TOKEN_FILE|_EMULATOR|_SIGNATURE|_TYPE|_CLI)")
+_environment_lock = threading.Lock()
+
+# obstore sorts few failures into classes (none of a listing's), so its text is searched, and never shown.
+_FAILURES: list[tuple[str, ErrorType, str]] = [
+    ("NoSuchBucket|ContainerNotFound", "not_found", "its bucket does not exist. Check the name, or create it"),
+    ("^PermissionDenied|403 Forbidden", "permission", "access was denied. Check the credentials and their rights"),
+    (
+        "^Unauthenticated|401 Unauthorized|RefreshError|OAuthError|CredentialsError|token request",
+        "authentication",
+        "the sign-in failed. Check the cloud credentials in the environment",
+    ),
+    ("without LOCATION", "config", "its bucket is in another region. Set AWS_REGION"),
+    ("Account must be specified", "config", "no account is named. Set AZURE_STORAGE_ACCOUNT_NAME"),
+    ("BadScheme", "config", "the endpoint is not https. To allow that, set AWS_ALLOW_HTTP=true"),
+    ("^FileNotFound", "not_found", "it does not exist. Check the URL"),
+    ("", "connection", "the request failed. Check the network, the endpoint and the cloud credentials"),
+]
+
+
+@dataclass(frozen=True)
+class Fetched:
+    """An object's local copy."""
+
+    url: str
+    path: Path
+    size: int
+    modified: datetime
+
+
+@dataclass(frozen=True)
+class Version:
+    """One state of an object. S3 and Azure know it by its tag, GCS by its generation."""
+
+    e_tag: str | None
+    generation: str | None
+
+
+def is_bucket_url(name: str) -> bool:
+    return name.lower().startswith(("s3://", "gs://", "az://"))
+
+
+def download_matching(url: str, folder: Path) -> list[Fetched]:
+    """Copy the objects that a URL or glob names into a folder, in name order. No match is an error."""
+    scheme, bucket, pattern = split_url(url)
+    with _in_our_words("read", url):
+        store, keys = _open(scheme, bucket), [pattern]
+        if wildcard := _WILDCARD.search(pattern):
+            listing = store.list(pattern[: wildcard.start()].rpartition("/")[0] or None)
+            keys = sorted(found["path"] for page in listing for found in page if matches(found["path"], pattern))
+        if not keys:
+            raise TieoutError("not_found", f"No object matches {url}. Check the pattern.")
+        fetched = []
+        for at, key in enumerate(keys):
+            # Objects under different prefixes can share a name.
+            path = folder / str(at) / key.rpartition("/")[2]
+            result = store.get(key)
+            size, modified = result.meta["size"], result.meta["last_modified"]
+            _save(result, path)
+            fetched.append(Fetched(f"{scheme}://{bucket}/{key}", path, size, modified))
+        return fetched
+
+
+class RemoteFile:
+    """One object that several writers may replace."""
+
+    def __init__(self, url: str) -> None:
+        self.url = url
+        scheme, bucket, self._key = split_url(url)
+        with _in_our_words("open", url):
+            self._store = _open(scheme, bucket)
+
+    def download(self, path: Path) -> Version | None:
+        """Copy the object to a path. None means that the bucket answered, and has no such object."""
+        with _in_our_words("read", self.url):
+            try:
+                result = self._store.get(self._key)
+            except FileNotFoundError as error:
+                if re.search(_FAILURES[0][0], str(error)):
+                    raise
+                return None
+            version = Version(result.meta["e_tag"], result.meta["version"])
+            _save(result, path)
+            return version
+
+    def upload(self, path: Path, replacing: Version | None) -> bool:
+        """Replace that version, or create the object. False means that another writer came first."""
+        from obstore.exceptions import AlreadyExistsError, PreconditionError
+
+        mode: Any = {"e_tag": replacing.e_tag, "version": replacing.generation} if replacing else "create"
+        with _in_our_words("write", self.url):
+            try:
+                self._store.put(self._key, path.read_bytes(), mode=mode, use_multipart=False)
+            except (AlreadyExistsError, PreconditionError):
+                return False
+        return True
+
+
+def split_url(url: str) -> tuple[str, str, str]:
+    """The scheme, bucket and key."""
+    parts = _URL.fullmatch(url)
+    if not parts or re.search(r"\?.*=|/\.{0,2}(/|$)", f"/{parts[3]}") or not url.isprintable():
+        message = "Write a bucket URL as s3://bucket/path/file (or gs://, az://), with credentials in the environment."
+        raise TieoutError("usage", message)
+    return parts[1].lower(), parts[2], parts[3]
+
+
+def matches(key: str, pattern: str) -> bool:
+    """Whether a glob matches as it would on disk: only ``**`` crosses a slash."""
+    return _match_parts(key.split("/"), pattern.split("/"))
+
+
+def _match_parts(parts: Sequence[str], globs: Sequence[str]) -> bool:
+    if not parts or not globs:
+        return not parts and not globs
+    if globs[0] == "**":
+        return len(globs) == 1 or _match_parts(parts, globs[1:]) or _match_parts(parts[1:], globs)
+    return fnmatchcase(parts[0], globs[0]) and _match_parts(parts[1:], globs[1:])
+
+
+def _save(result: "GetResult", path: Path) -> None:
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with path.open("wb") as file:
+            file.writelines(result.stream())
+    except OSError as error:
+        if error.errno is None:
+            raise
+        raise TieoutError("file", f"Cannot save a download in {path.parent}: {error.strerror}.") from None
+
+
+def _open(scheme: str, bucket: str) -> "ObjectStore":
+    from obstore.store import AzureStore, S3Store
+
+    if scheme == "s3":
+        return S3Store(bucket, **_CLIENT)
+    if scheme == "gs":
+        return _open_google(bucket)
+    # All that azure/login leaves behind is a session of the az program.
+    profile = Path(os.environ.get("AZURE_CONFIG_DIR", "~/.azure"), "azureProfile.json").expanduser()
+    if shutil.which("az") and profile.exists() and not any(map(_AZURE_CREDENTIAL.fullmatch, os.environ)):
+        return AzureStore(bucket, use_azure_cli=True, **_CLIENT)
+    return AzureStore(bucket, **_CLIENT)
+
+
+def _open_google(bucket: str) -> "GCSStore":
+    from obstore.store import GCSStore
+
+    with _environment_lock:
+        key_file = os.environ.get("GOOGLE_APPLICATION_CREDENTIALS")
+        if not key_file:
+            return GCSStore(bucket, **_CLIENT)
+
+        import google.auth
+        from obstore.auth.google import GoogleCredentialProvider
+
+        credentials, _ = google.auth.default(scopes=["https://www.googleapis.com/auth/cloud-platform"])
+        # obstore rejects the kind of file that an OIDC sign-in leaves, and reads it even when given a provider.
+        del os.environ["GOOGLE_APPLICATION_CREDENTIALS"]
+        try:
+            return GCSStore(bucket, credential_provider=GoogleCredentialProvider(credentials), **_CLIENT)
+        finally:
+            os.environ["GOOGLE_APPLICATION_CREDENTIALS"] = key_file
+
+
+@contextmanager
+def _in_our_words(verb: str, url: str) -> Iterator[None]:
+    try:
+        yield
+    except TieoutError:
+        raise
+    except Exception as error:
+        name = type(error).__name__
+        kind, cause = next((kind, cause) for sign, kind, cause in _FAILURES if re.search(sign, f"{name} {error}"))
+        raise TieoutError(kind, f"Cannot {verb} {url}: {cause}.", name) from None

@@ -2,8 +2,9 @@
 
 import threading
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import islice
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from tieout.engines.dialect import Dialect
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 Row = tuple[Any, ...]
 BATCH_ROWS = 32_768
+BATCH_BYTES = 8_000_000
 
 # Why a statement failed, in our own words: a driver's text can quote a row value.
 _CAUSES: dict[str, tuple[ErrorType, str]] = {
@@ -46,7 +48,7 @@ _CAUSES: dict[str, tuple[ErrorType, str]] = {
 class Engine(Dialect):
     """A connection that only reads. Subclasses supply the underscored methods and the dialect's spellings."""
 
-    consistency: ClassVar[str] = "snapshot"
+    consistency = "snapshot"
     """``snapshot`` if all statements see the same data, else ``per_statement``."""
     name_parts: ClassVar[int] = 3
     max_select_items: ClassVar[int] = 1500
@@ -78,8 +80,8 @@ class Engine(Dialect):
         with self._door():
             return self._rows(*self._bound(sql, params))
 
-    def stream(self, sql: str, params: Params | None = None) -> Iterator["pa.RecordBatch"]:
-        """A result of any size, batch by batch. Every selected expression is a ``wire`` or ``text`` spelling."""
+    def stream(self, sql: str, params: Params | None = None) -> Generator["pa.RecordBatch", None, None]:
+        """A result of any size whose columns are all text, batch by batch. Read it to the end, or close it."""
         if not self._held_back(sql, params):
             with self._door():
                 for batch in self._stream(*self._bound(sql, params)):
@@ -99,6 +101,10 @@ class Engine(Dialect):
         """The columns of a user's query, without reading its rows where the engine can tell."""
         with self._door():
             return self._describe(*self._bound(relation.select(["*"]), relation.params))
+
+    def settle(self, relation: Relation, columns: Sequence[Column]) -> tuple[Column, ...]:
+        """The columns, with a kind for any that the catalog leaves untyped but whose values all agree on one."""
+        return tuple(columns)
 
     def refresh(self) -> None:
         """Leave the snapshot and its locks, as is needed after a failed statement. Later reads get a new one."""
@@ -226,10 +232,13 @@ class Engine(Dialect):
         return None
 
 
-def text_batches(cursor: Any) -> Iterator["pa.RecordBatch"]:
-    """A DB-API cursor whose values are all text, as Arrow."""
+def text_batches(rows: Iterable[Sequence[Any]]) -> Iterator["pa.RecordBatch"]:
+    """Rows of text as Arrow. The first batch is small, and the next ones are sized by what it weighed."""
     import pyarrow as pa
 
-    while rows := cursor.fetchmany(BATCH_ROWS):
-        arrays = [pa.array(values, pa.large_string()) for values in zip(*rows, strict=True)]
-        yield pa.record_batch(arrays, names=[f"c{at}" for at in range(len(arrays))])
+    remaining, size = iter(rows), 64
+    while chunk := list(islice(remaining, size)):
+        arrays = [pa.array([row[at] for row in chunk], pa.large_string()) for at in range(len(chunk[0]))]
+        batch = pa.record_batch(arrays, names=[f"c{at}" for at in range(len(arrays))])
+        size = max(1, min(BATCH_ROWS, size * 8, BATCH_BYTES * len(chunk) // batch.nbytes))
+        yield batch

@@ -5,13 +5,14 @@ are where false passes come from.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
 from tieout.model.schema import Column, Kind
 
 NUMBER_PATTERN = "[+-]?([0-9]+([.][0-9]*)?|[.][0-9]+)([eE][+-]?[0-9]{1,3})?"
+Part = tuple[str, int]
 
 
 @dataclass(frozen=True)
@@ -21,10 +22,31 @@ class Total:
     A float counts as its shortest round-trip digits, so a total does not depend on the order of rows.
     """
 
-    parts: Sequence[tuple[str, int]]
+    parts: Sequence[Part]
     """Each aggregate, with the power of ten that its result is multiplied by. NULL counts as 0."""
     refused: str | None = None
     """An aggregate that counts the values which are no number, or which the engine cannot add exactly."""
+
+
+def float_parts(
+    value: str, column: Column, whole: str, digits: Callable[[str], list[Part]], *, split: bool = False
+) -> list[Part]:
+    """The parts of a float's total. ``whole`` names a 64-bit integer type; ``digits`` adds any float, slowly.
+
+    Most doubles hold at most six places. If such a decimal of 15 digits or fewer reads back as the same double,
+    it is that double's shortest form, and can be added as an integer (with ``split``, by ``integer_parts``).
+    """
+    if column.precision == 32:
+        return digits(value)
+    short = f"CASE WHEN ABS({value}) < 1e9 THEN ROUND({value} * 1e6) / 1e6 = {value} END"
+    millionths = f"(CASE WHEN {short} THEN CAST(ROUND({value} * 1e6) AS {whole}) END)"
+    parts = integer_parts(millionths, -6) if split else [(f"SUM({millionths})", -6)]
+    return parts + digits(f"(CASE WHEN {short} THEN NULL ELSE {value} END)")
+
+
+def integer_parts(value: str, exponent: int = 0) -> list[Part]:
+    """The total of integers in two halves, for an engine whose SUM stops at 64 bits and whose / truncates."""
+    return [(f"SUM({value} / 1000000000)", exponent + 9), (f"SUM({value} % 1000000000)", exponent)]
 
 
 class Dialect(ABC):
@@ -39,6 +61,13 @@ class Dialect(ABC):
 
     # Values
 
+    def value(self, column: Column) -> str:
+        """A column as an ordinary value of its kind: money as a decimal, bits as an integer.
+
+        Every ``value`` argument below is this, or an alias of it.
+        """
+        return self.quote(column.name)
+
     @abstractmethod
     def text(self, value: str, column: Column) -> str:
         """The value as text that loses nothing, NULL for NULL.
@@ -49,10 +78,6 @@ class Dialect(ABC):
         ``<months> <microseconds>``; bytes as lower-case hex; a UUID with hyphens; arrays and structs as JSON;
         text without the padding of CHAR(n).
         """
-
-    def wire(self, value: str, column: Column) -> str:
-        """The value as it is streamed: ``text``, or an Arrow type that DuckDB prints as such text."""
-        return self.text(value, column)
 
     @abstractmethod
     def exact(self, text: str) -> str:
@@ -109,6 +134,9 @@ class Dialect(ABC):
     def _concat(self, texts: Sequence[str]) -> str:
         return "(" + " || ".join(texts) + ")"
 
+    def replace(self, text: str, old: str, new: str) -> str:
+        return f"REPLACE({text}, '{old}', '{new}')"
+
     def length(self, text: str) -> str:
         """The number of code points."""
         return f"LENGTH({text})"
@@ -131,7 +159,10 @@ class Dialect(ABC):
         """A date or timestamp as seconds since 1970, with their fraction; NULL for infinite and zero dates."""
 
     def as_instant(self, text: str, column: Column) -> str:
-        """Bound text such as ``2030-01-31 06:00:00.25``, in UTC, as a value to compare ``column`` with."""
+        """Bound text such as ``2030-01-31 06:00:00.25``, in UTC, as a value to compare ``column`` with.
+
+        SQLite keeps times as text in any spelling, so there only ``epoch_seconds`` orders them within a day.
+        """
         return f"CAST({text} AS TIMESTAMP)"
 
 

@@ -1,11 +1,13 @@
 """One run's bounds: its deadline, its memory, and the means to stop every query that it started."""
 
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
+from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import TypeVar, cast
 
@@ -62,6 +64,19 @@ class Run:
         self._closing.callback(close)
         if cancel:
             self._cancels.append(cancel)
+
+    def scratch(self) -> Path:
+        """A new folder that only its owner can read, removed when the run ends."""
+        try:
+            folder = tempfile.TemporaryDirectory(prefix="tieout-", ignore_cleanup_errors=True)
+        except OSError as error:
+            raise TieoutError("file", f"Cannot make a temporary folder: {error.strerror}. Set TMPDIR.") from None
+        self.adopt(folder.cleanup)
+        return Path(folder.name)
+
+    def engine_memory(self) -> int:
+        """What an embedded engine may count as its own. The rest is for Python, Arrow and what it does not count."""
+        return (self.memory_limit - 200 * 10**6) * 6 // 10
 
     def progress(self, message: str) -> None:
         if self._listener:

@@ -1,0 +1,246 @@
+"""DuckDB: a database file, or none at all when it only reads data files."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import duckdb
+
+from tieout.engines.base import BATCH_ROWS, Engine, Row
+from tieout.engines.dialect import NUMBER_PATTERN, Part, Total, float_parts
+from tieout.model.errors import TieoutError
+from tieout.model.schema import Column, Key, Kind, Table
+from tieout.sql.text import bind
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_KINDS: dict[str, tuple[Kind, int | None, int | None]] = {
+    **dict.fromkeys(("TINYINT", "SMALLINT", "INTEGER", "BIGINT"), (Kind.INTEGER, None, None)),
+    **dict.fromkeys(("UTINYINT", "USMALLINT", "UINTEGER"), (Kind.INTEGER, None, None)),
+    **dict.fromkeys(("HUGEINT", "UHUGEINT", "BIGNUM"), (Kind.DECIMAL, None, 0)),
+    **dict.fromkeys(("VARCHAR", "ENUM", "BIT", '"NULL"'), (Kind.TEXT, None, None)),
+    **dict.fromkeys(("JSON", "STRUCT", "MAP", "UNION", "VARIANT", "TUPLE"), (Kind.JSON, None, None)),
+    "UBIGINT": (Kind.DECIMAL, 20, 0),
+    "BOOLEAN": (Kind.BOOLEAN, None, None),
+    "FLOAT": (Kind.FLOAT, 32, None),
+    "DOUBLE": (Kind.FLOAT, 64, None),
+    "DATE": (Kind.DATE, None, None),
+    "TIME": (Kind.TIME, None, 6),
+    "TIME_NS": (Kind.TIME, None, 9),
+    "TIMESTAMP": (Kind.TIMESTAMP, None, 6),
+    "TIMESTAMP WITH TIME ZONE": (Kind.TIMESTAMP, None, 6),
+    "TIMESTAMPTZ_NS": (Kind.TIMESTAMP, None, 9),
+    "TIMESTAMP_S": (Kind.TIMESTAMP, None, 0),
+    "TIMESTAMP_MS": (Kind.TIMESTAMP, None, 3),
+    "TIMESTAMP_NS": (Kind.TIMESTAMP, None, 9),
+    "INTERVAL": (Kind.INTERVAL, None, None),
+    "BLOB": (Kind.BINARY, None, None),
+    "UUID": (Kind.UUID, None, None),
+}
+_CAUSES = (
+    (duckdb.OutOfMemoryException, "resources"),
+    (duckdb.CatalogException, "unknown_name"),
+    (duckdb.BinderException, "invalid"),
+    (duckdb.ParserException, "invalid"),
+    (duckdb.PermissionException, "denied"),
+    (duckdb.DataError, "value"),
+    (duckdb.InvalidInputException, "value"),
+)
+_PLACES = 400  # more than the shortest form of any double has
+
+
+def column_of(name: str, type_name: str) -> Column:
+    if type_name.endswith("]"):
+        return Column(name, type_name, Kind.JSON)
+    if decimal := re.fullmatch(r"DECIMAL\((\d+),\s*(\d+)\)", type_name):
+        return Column(name, type_name, Kind.DECIMAL, int(decimal[1]), int(decimal[2]))
+    base = type_name.partition("(")[0].partition(" COLLATE")[0]
+    kind, precision, scale = _KINDS.get(base, (Kind.OTHER, None, None))
+    zoned = kind == Kind.TIMESTAMP and ("ZONE" in base or "TZ" in base)
+    # An enum's type lists its labels, which are row values.
+    return Column(name, "ENUM" if base == "ENUM" else type_name, kind, precision, scale, zoned)
+
+
+class DuckDB(Engine):
+    sqlglot_dialect = "duckdb"
+    prefers_joins = True
+    max_select_items = 20_000
+
+    def _connect(self) -> None:
+        path = Path(self.connection.path[0]) if self.connection.path else None
+        if path and not path.is_file():
+            raise self.failure("no_database")
+        settings: dict[str, str | bool | int | float | list[str]] = {
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "python_enable_replacements": False,
+            "memory_limit": f"{self.run.engine_memory()}B",
+            "temp_directory": str(self.run.scratch() / "spill"),
+        }
+        self._db = duckdb.connect(config=settings)
+        if path:
+            self._attach(path)
+        self._db.execute("SET enable_progress_bar = false; SET SESSION TimeZone = 'UTC'; BEGIN TRANSACTION READ ONLY")
+        ((self.database, self.default_schema),) = self._rows("SELECT current_database(), current_schema()", [])
+
+    def _attach(self, path: Path) -> None:
+        stem = path.name.lstrip(".").partition(".")[0]
+        name = self.quote(f"{stem}_db" if stem.lower() in ("memory", "main", "temp", "system") else stem)
+        literal = str(path).replace("'", "''")
+        try:
+            self._db.execute(f"ATTACH '{literal}' AS {name} (TYPE duckdb, READ_ONLY); USE {name}")
+        except duckdb.Error as error:
+            if "file handle conflict" not in str(error):
+                raise self.failure("locked" if "lock" in str(error).lower() else "unreadable") from None
+            # This process, a test perhaps, has the file open for writing. Share that, in a read-only transaction.
+            self._db = duckdb.connect(path)
+
+    def _rows(self, sql: str, values: list[object]) -> list[Row]:
+        return self._db.execute(sql, values).fetchall()
+
+    def _stream(self, sql: str, values: list[object]) -> Iterator["pa.RecordBatch"]:
+        reader: pa.RecordBatchReader = self._db.sql(sql, params=values or None).to_arrow_reader(BATCH_ROWS)
+        yield from reader
+
+    def _describe(self, sql: str, values: list[object]) -> tuple[Column, ...]:
+        return tuple(column_of(name, type_name) for name, type_name, *_ in self._rows(f"DESCRIBE {sql}", values))
+
+    def _refresh(self) -> None:
+        with suppress(duckdb.TransactionException):
+            self._db.execute("ROLLBACK")
+        self._db.execute("BEGIN TRANSACTION READ ONLY")
+
+    def _cancel(self) -> None:
+        self._db.interrupt()
+
+    def _close(self) -> None:
+        self._db.close()
+
+    def _classify(self, error: Exception) -> TieoutError:
+        cause = next((cause for kind, cause in _CAUSES if isinstance(error, kind)), "other")
+        if "No space left" in str(error):
+            cause = "resources"
+        elif "Referenced column" in str(error):
+            cause = "unknown_name"
+        return self.failure(cause, type(error).__name__)
+
+    def _catalog(self, fields: str, function: str, database: str | None, **equal: str | None) -> list[Row]:
+        wanted = {"database_name": database or self.database} | {k: v for k, v in equal.items() if v is not None}
+        where = " AND ".join(f"{name} = {bind(name)}" for name in wanted)
+        return self.look_up(f"SELECT {fields} FROM {function}() WHERE {where}", wanted)
+
+    def schemas(self, database: str | None = None) -> list[str]:
+        return [name for (name,) in self._catalog("schema_name", "duckdb_schemas", database)]
+
+    def table_names(self, schema: str, database: str | None = None) -> list[str]:
+        found = self._catalog("table_name", "duckdb_tables", database, schema_name=schema)
+        found += self._catalog("view_name", "duckdb_views", database, schema_name=schema)
+        return sorted(name for (name,) in found)
+
+    def tables(self, schema: str, database: str | None = None, only: str | None = None) -> list[Table]:
+        place = {"schema_name": schema, "table_name": only}
+        sizes: dict[str, int] = dict(self._catalog("table_name, estimated_size", "duckdb_tables", database, **place))
+        columns, keys = defaultdict[str, list[Column]](list), defaultdict[str, list[Key]](list)
+        fields = "table_name, column_index, column_name, data_type"
+        for table, _, name, type_name in sorted(self._catalog(fields, "duckdb_columns", database, **place)):
+            columns[table].append(column_of(name, type_name))
+        fields = "table_name, constraint_type, constraint_column_names"
+        for table, kind, names in self._catalog(fields, "duckdb_constraints", database, **place):
+            if kind in ("PRIMARY KEY", "UNIQUE"):
+                keys[table].append(Key(tuple(names), kind == "PRIMARY KEY", enforced=True))
+        found = [
+            Table(schema, name, tuple(columns[name]), tuple(keys[name]), database, estimated_rows=size)
+            for name, size in sizes.items()
+        ]
+        for (name,) in self._catalog("view_name", "duckdb_views", database, schema_name=schema, view_name=only):
+            # The catalog keeps a view's columns as they were when it was made.
+            view = Table(schema, name, (), database=database, is_view=True)
+            try:
+                found.append(replace(view, columns=self.describe(self.relation(view))))
+            except TieoutError:
+                self.refresh()
+                found.append(view)
+        return sorted(found, key=lambda table: table.name)
+
+    def text(self, value: str, column: Column) -> str:
+        plain = f"CAST({value} AS VARCHAR)"
+        match column.kind:
+            case Kind.BOOLEAN:
+                return f"CAST(CAST({value} AS INTEGER) AS VARCHAR)"
+            case Kind.DECIMAL if column.scale:
+                return f"rtrim(rtrim({plain}, '0'), '.')"
+            case Kind.FLOAT:
+                return f"replace(rtrim(replace({plain} || ' ', '.0 ', ''), ' '), 'nan', 'NaN')"
+            case Kind.TIMESTAMP if column.zoned:
+                return f"replace({plain}, '+00', '')"
+            case Kind.INTERVAL:
+                months = f"datepart('year', {value}) * 12 + datepart('month', {value})"
+                micros = (
+                    f"((CAST(datepart('day', {value}) AS HUGEINT) * 24 + datepart('hour', {value})) * 60"
+                    f" + datepart('minute', {value})) * 60000000 + datepart('microseconds', {value})"
+                )
+                return f"(({months}) || ' ' || ({micros}))"
+            case Kind.JSON if column.type != "JSON":
+                return f"CASE WHEN {value} IS NOT NULL THEN CAST(to_json({value}) AS VARCHAR) END"
+            case Kind.BINARY:
+                return f"lower(hex({value}))"
+            case Kind.TEXT:
+                return self.exact(plain)
+        return plain
+
+    def exact(self, text: str) -> str:
+        return f'({text} COLLATE "C")'
+
+    def total(self, value: str, column: Column) -> Total:
+        if column.kind in (Kind.BOOLEAN, Kind.INTEGER):
+            return Total([(f"SUM(CAST({value} AS BIGINT))", 0)])
+        if column.kind == Kind.DECIMAL and (column.precision or 39) <= 26 and not column.loose:
+            return Total([(f"SUM({value})", 0)])
+        if column.kind == Kind.FLOAT and not column.loose:
+            return Total(float_parts(value, column, "BIGINT", lambda x: self._digit_parts(f"CAST({x} AS VARCHAR)")))
+        text = f"CAST({value} AS VARCHAR)"
+        number = f"{self.matches(text, NUMBER_PATTERN)} AND {self._shift(text)} >= 0"
+        if column.kind == Kind.FLOAT:
+            number += f" OR {self.matches(text, '(?i)[+-]?(nan|inf|infinity)')}"
+        return Total(self._digit_parts(text), self.count_if(f"NOT ({number})"))
+
+    def _digit_parts(self, text: str) -> list[Part]:
+        """The total of numbers written as text: as decimals where they fit, else as integers of any size."""
+        fits = self.matches(text, "-?[0-9]{1,9}([.][0-9]{1,18})?")
+        digits = f"replace(regexp_extract({text}, '^[+]?([^eE]*)', 1), '.', '') || repeat('0', {self._shift(text)})"
+        number = self.matches(text, NUMBER_PATTERN)
+        return [
+            (f"SUM(CASE WHEN {fits} THEN CAST({text} AS DECIMAL(38, 18)) END)", 0),
+            (
+                f"CAST(SUM(CASE WHEN {fits} THEN NULL WHEN {number} THEN CAST({digits} AS BIGNUM) END) AS TEXT)",
+                -_PLACES,
+            ),
+            (f"SUM(CASE WHEN contains(lower({text}), 'n') THEN TRY_CAST({text} AS DOUBLE) END)", 0),
+        ]
+
+    def _shift(self, text: str) -> str:
+        exponent = f"coalesce(TRY_CAST(regexp_extract({text}, '[eE](.*)', 1) AS INTEGER), 0)"
+        return f"({_PLACES} + {exponent} - length(regexp_extract({text}, '[.]([0-9]*)', 1)))"
+
+    def count_if(self, condition: str) -> str:
+        return f"COALESCE(count_if({condition}), 0)"
+
+    def md5_64(self, text: str) -> str:
+        return f"CAST('0x' || left(md5({text}), 16) AS UBIGINT)"
+
+    def matches(self, text: str, pattern: str) -> str:
+        return f"regexp_full_match({text}, '{pattern}')"
+
+    def is_finite(self, number: str, column: Column) -> str:
+        return f"isfinite({self.as_double(number)})"
+
+    def epoch_seconds(self, value: str, column: Column) -> str:
+        return f"epoch({value})"
+
+    def as_instant(self, text: str, column: Column) -> str:
+        return f"CAST({text} AS {column.type if column.zoned or column.scale == 9 else 'TIMESTAMP'})"

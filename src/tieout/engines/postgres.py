@@ -1,0 +1,238 @@
+"""PostgreSQL 14 and later."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from typing import TYPE_CHECKING
+
+import psycopg
+
+from tieout.engines.base import Engine, Row, text_batches
+from tieout.engines.dialect import NUMBER_PATTERN, Total, float_parts
+from tieout.model.errors import TieoutError
+from tieout.model.schema import Column, Key, Kind, Table
+from tieout.sql.text import bind
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_KINDS = {
+    "bool": Kind.BOOLEAN,
+    **dict.fromkeys(("int2", "int4", "int8"), Kind.INTEGER),
+    **dict.fromkeys(("numeric", "money"), Kind.DECIMAL),
+    **dict.fromkeys(("float4", "float8"), Kind.FLOAT),
+    **dict.fromkeys(("char", "inet", "cidr", "macaddr", "macaddr8", "xml", "varbit"), Kind.TEXT),
+    **dict.fromkeys(("timestamp", "timestamptz"), Kind.TIMESTAMP),
+    **dict.fromkeys(("time", "timetz"), Kind.TIME),
+    **dict.fromkeys(("json", "jsonb", "hstore", "record"), Kind.JSON),
+    "date": Kind.DATE,
+    "interval": Kind.INTERVAL,
+    "bytea": Kind.BINARY,
+    "uuid": Kind.UUID,
+}
+_CATEGORIES = {"S": Kind.TEXT, "E": Kind.TEXT, "A": Kind.JSON, "C": Kind.JSON}
+# By SQLSTATE, then by its class.
+_CAUSES = {
+    **dict.fromkeys(("42P01", "42703", "42883", "3F000"), "unknown_name"),
+    **dict.fromkeys(("08", "57", "25P03"), "lost"),
+    **dict.fromkeys(("22", "21", "P0"), "value"),
+    **dict.fromkeys(("57014", "55P03", "25P04"), "time_limit"),
+    "42501": "denied",
+    "25006": "write",
+    "42": "invalid",
+    "53": "resources",
+    "54": "quota",
+}
+_SETTINGS = {
+    "TimeZone": "'UTC'",
+    "DateStyle": "'ISO'",
+    "extra_float_digits": "'3'",
+    "standard_conforming_strings": "'on'",
+    "jit": "'off'",  # compiling hundreds of aggregates takes longer than running them
+    "work_mem": "greatest(pg_size_bytes(current_setting('work_mem')) / 1024, 65536)::text",
+}
+# A column's declared type, and what lies under it if that is a domain.
+_TYPE_FIELDS = "format_type(t.oid, a.atttypmod), b.typname, b.typcategory, greatest(a.atttypmod, t.typtypmod)"
+_TYPE_JOINS = "JOIN pg_type t ON t.oid = a.atttypid JOIN pg_type b ON b.oid = coalesce(nullif(t.typbasetype, 0), t.oid)"
+_RELATIONS = (
+    "pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace"
+    f" AND n.nspname = {bind('schema')} AND c.relkind IN ('r', 'p', 'v', 'm', 'f')"
+)
+
+
+def _column(name: str, declared: str, base: str, category: str, modifier: int) -> Column:
+    kind = _KINDS.get(base) or _CATEGORIES.get(category, Kind.OTHER)
+    if base == "bit":
+        return Column(name, declared, Kind.INTEGER if 0 < modifier < 64 else Kind.TEXT)
+    if base == "numeric" and modifier >= 4:
+        scale = (((modifier - 4) & 0x7FF) ^ 1024) - 1024  # it may be negative
+        return Column(name, declared, kind, ((modifier - 4) >> 16) - min(scale, 0), max(scale, 0), loose=True)
+    if kind in (Kind.TIMESTAMP, Kind.TIME):
+        return Column(name, declared, kind, scale=6 if modifier < 0 else modifier, zoned=base.endswith("tz"))
+    return Column(name, declared, kind, {"float4": 32, "float8": 64}.get(base), loose=kind == Kind.DECIMAL)
+
+
+class PostgreSQL(Engine):
+    sqlglot_dialect = "postgres"
+    double_type = "DOUBLE PRECISION"
+    prefers_joins = True
+
+    def _connect(self) -> None:
+        defaults = {"connect_timeout": "10", "application_name": "tieout", "keepalives_idle": "30"}
+        info = psycopg.conninfo.make_conninfo("", **defaults | psycopg.conninfo.conninfo_to_dict(self.connection.url))
+        self._db = psycopg.connect(
+            info, autocommit=True, client_encoding="utf8", cursor_factory=psycopg.RawCursor, prepare_threshold=None
+        )
+        self._begin()
+
+    def _begin(self) -> None:
+        self._db.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+        # Settings last for the transaction alone, so none outlives the run behind a connection pooler.
+        settings = ", ".join(f"set_config('{name}', {value}, true)" for name, value in _SETTINGS.items())
+        facts = "current_database(), coalesce(current_schema(), 'public'), txid_current_snapshot()::text"
+        self.database, self.default_schema, self._snapshot = self._rows(f"SELECT {facts}, {settings}", [])[0][:3]
+
+    def _rows(self, sql: str, values: list[object]) -> list[Row]:
+        return self._db.execute(sql, values).fetchall()
+
+    def _stream(self, sql: str, values: list[object]) -> Iterator["pa.RecordBatch"]:
+        with closing(self._db.cursor().stream(sql, values, size=1000)) as rows:  # type: ignore[type-var]
+            yield from text_batches(rows)
+
+    def _describe(self, sql: str, values: list[object]) -> tuple[Column, ...]:
+        cursor = self._db.execute(f"{sql} LIMIT 0", values)
+        fields, result = cursor.description or [], cursor.pgresult
+        modifiers = [result.fmod(at) for at in range(len(fields))] if result else []
+        given = "unnest($1::oid[], $2::int[]) WITH ORDINALITY AS a(atttypid, atttypmod, n)"
+        types = self._rows(
+            f"SELECT {_TYPE_FIELDS} FROM {given} {_TYPE_JOINS} ORDER BY n",
+            [[field.type_code for field in fields], modifiers],
+        )
+        return tuple(_column(field.name, *found) for field, found in zip(fields, types, strict=True))
+
+    def _refresh(self) -> None:
+        self._db.execute("ROLLBACK")
+        self._begin()
+
+    def _cancel(self) -> None:
+        self._db.cancel_safe(timeout=2)
+
+    def _close(self) -> None:
+        self._db.close()
+
+    def _classify(self, error: Exception) -> TieoutError:
+        state, text = getattr(error, "sqlstate", None), str(error)
+        if state:
+            return self.failure(_CAUSES.get(state) or _CAUSES.get(state[:2], "other"), state)
+        if hasattr(self, "_db"):
+            return self.failure("lost" if isinstance(error, psycopg.OperationalError) else "other")
+        if isinstance(error, psycopg.ProgrammingError):
+            return TieoutError("usage", "The PostgreSQL URL has a parameter that libpq does not know. Check it.")
+        # libpq gives no SQLSTATE while it connects.
+        if any(sign in text for sign in ("password", "authentication", "pg_hba", 'role "')):
+            return self.failure("credentials")
+        return self.failure("no_database" if 'database "' in text else "unreachable")
+
+    def _placeholder(self, position: int) -> str:
+        return f"${position + 1}"
+
+    def version(self) -> str | None:
+        return str(self._snapshot)
+
+    def schemas(self, database: str | None = None) -> list[str]:
+        return [name for (name,) in self.look_up("SELECT nspname FROM pg_namespace")]
+
+    def table_names(self, schema: str, database: str | None = None) -> list[str]:
+        return [name for (name,) in self.look_up(f"SELECT relname FROM {_RELATIONS} ORDER BY 1", {"schema": schema})]
+
+    def tables(self, schema: str, database: str | None = None, only: str | None = None) -> list[Table]:
+        # A partition's rows are its parent's, so it is listed only by name.
+        chosen = f"{_RELATIONS} AND " + (f"c.relname = {bind('only')}" if only else "NOT c.relispartition")
+        params = {"schema": schema, "only": only}
+        columns, keys = defaultdict[str, list[Column]](list), defaultdict[str, list[Key]](list)
+        for table, *field in self.look_up(
+            f"SELECT c.relname, a.attname, {_TYPE_FIELDS} FROM {chosen} JOIN pg_attribute a ON a.attrelid = c.oid"
+            f" AND a.attnum > 0 AND NOT a.attisdropped {_TYPE_JOINS} ORDER BY a.attnum",
+            params,
+        ):
+            columns[table].append(_column(*field))
+        for table, names, primary, enforced in self.look_up(
+            "SELECT c.relname, ARRAY(SELECT attname::text FROM unnest(i.indkey) WITH ORDINALITY AS k(number, place)"
+            " JOIN pg_attribute ON attrelid = c.oid AND attnum = number WHERE place <= i.indnkeyatts ORDER BY place),"
+            # A key does not reach into the tables that inherit from this one.
+            f" i.indisprimary, c.relkind = 'p' OR NOT c.relhassubclass FROM {chosen} JOIN pg_index i"
+            " ON i.indrelid = c.oid AND i.indisunique AND i.indisvalid AND i.indpred IS NULL AND i.indexprs IS NULL",
+            params,
+        ):
+            keys[table].append(Key(tuple(names), primary, enforced))
+        return [
+            Table(schema, name, tuple(columns[name]), tuple(keys[name]), is_view=view, estimated_rows=rows)
+            for name, view, rows in self.look_up(
+                f"SELECT c.relname, c.relkind = 'v', nullif(c.reltuples, -1)::bigint FROM {chosen} ORDER BY 1", params
+            )
+        ]
+
+    def value(self, column: Column) -> str:
+        name = self.quote(column.name)
+        if column.type == "money":
+            return f"{name}::numeric"
+        if column.type.startswith("bit") and column.kind == Kind.INTEGER:
+            return f"{name}::bigint"
+        return f"abbrev({name})" if column.type == "inet" else name
+
+    def text(self, value: str, column: Column) -> str:
+        match column.kind:
+            case Kind.BOOLEAN:
+                return f"({value})::int::text"
+            case Kind.DECIMAL:
+                return f"trim_scale({value})::text"
+            case Kind.TIMESTAMP if column.zoned:
+                return f"({value} AT TIME ZONE 'UTC')::text"
+            case Kind.TIME if column.zoned:
+                return f"({value} AT TIME ZONE 'UTC')::time::text"
+            case Kind.INTERVAL:
+                months = f"extract(year FROM {value}) * 12 + extract(month FROM {value})"
+                micros = f"extract(epoch FROM {value} - date_trunc('month', {value})) * 1000000"
+                return f"({months} || ' ' || round({micros}))"
+            case Kind.JSON if column.type not in ("json", "jsonb"):
+                return f"to_json({value})::text"
+            case Kind.BINARY:
+                return f"encode({value}, 'hex')"
+            case Kind.TEXT:
+                return self.exact(f"({value})::text")
+        return f"({value})::text"
+
+    def exact(self, text: str) -> str:
+        return f'({text} COLLATE "C")'
+
+    def total(self, value: str, column: Column) -> Total:
+        if column.kind == Kind.FLOAT:
+            return Total(float_parts(value, column, "bigint", lambda rest: [(f"SUM({rest}::text::numeric)", 0)]))
+        if column.kind == Kind.TEXT:
+            text = self.text(value, column)
+            number = self.matches(text, NUMBER_PATTERN)
+            return Total([(f"SUM(CASE WHEN {number} THEN {text}::numeric END)", 0)], self.count_if(f"NOT {number}"))
+        return Total([(f"SUM(({value})::int)" if column.kind == Kind.BOOLEAN else f"SUM({value})", 0)])
+
+    def count_if(self, condition: str) -> str:
+        return f"COUNT(*) FILTER (WHERE {condition})"
+
+    def md5_64(self, text: str) -> str:
+        return f"('x' || md5(convert_to({text}, 'UTF8')))::bit(64)::bigint"
+
+    def _concat(self, texts: Sequence[str]) -> str:
+        return f"concat({', '.join(texts)})"
+
+    def matches(self, text: str, pattern: str) -> str:
+        return f"({self.exact(text)} ~ '^(?:{pattern})$')"
+
+    def is_finite(self, number: str, column: Column) -> str:
+        if column.kind == Kind.INTEGER:
+            return f"({number} = {number})"
+        return f"(ABS({number}) < 'Infinity')"  # NaN sorts above it
+
+    def epoch_seconds(self, value: str, column: Column) -> str:
+        return f"CASE WHEN isfinite({value}) THEN date_part('epoch', {value}) END"
+
+    def as_instant(self, text: str, column: Column) -> str:
+        return f"CAST({text} AS {'TIMESTAMPTZ' if column.zoned else 'TIMESTAMP'})"

@@ -1,0 +1,226 @@
+"""SQLite. Any column may hold a value of any type, so every spelling looks at the value itself."""
+
+import hashlib
+import re
+import sqlite3
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from decimal import MAX_PREC, Context, Decimal
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tieout.engines.base import Engine, Row, text_batches
+from tieout.engines.dialect import NUMBER_PATTERN, Part, Total, float_parts, integer_parts
+from tieout.model.errors import TieoutError
+from tieout.model.schema import NUMBERS, Column, Key, Kind, Table
+from tieout.sql.relation import Relation
+from tieout.sql.text import bind
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+# The first word found in a declared type decides.
+_KINDS = {
+    "INTERVAL": Kind.UNTYPED,
+    "INT": Kind.INTEGER,
+    **dict.fromkeys(("CHAR", "CLOB", "TEXT", "STRING"), Kind.TEXT),
+    "BLOB": Kind.BINARY,
+    **dict.fromkeys(("REAL", "FLOA", "DOUB"), Kind.FLOAT),
+    **dict.fromkeys(("NUMERIC", "DECIMAL"), Kind.DECIMAL),
+    "BOOL": Kind.BOOLEAN,
+    **dict.fromkeys(("DATETIME", "TIMESTAMP"), Kind.TIMESTAMP),
+    "DATE": Kind.DATE,
+    "TIME": Kind.TIME,
+    "JSON": Kind.JSON,
+    "UUID": Kind.UUID,
+}
+_STORED = {"integer": Kind.INTEGER, "real": Kind.FLOAT, "text": Kind.TEXT, "blob": Kind.BINARY}
+_CAUSES = {
+    "SQLITE_BUSY": "locked",
+    "SQLITE_NOTADB": "unreadable",
+    "SQLITE_CORRUPT": "unreadable",
+    "SQLITE_CANTOPEN": "denied",
+    "SQLITE_READONLY": "write",
+    "SQLITE_FULL": "resources",
+    "SQLITE_NOMEM": "resources",
+}
+_EXACT = Context(prec=MAX_PREC, traps=[])
+
+
+class _DecimalTotal:
+    def __init__(self) -> None:
+        self.total = Decimal(0)
+
+    def step(self, value: object) -> None:
+        self.total = _EXACT.add(self.total, _EXACT.create_decimal(str(value)))
+
+    def finalize(self) -> str:
+        return str(self.total)
+
+
+class _HashTotal:
+    def __init__(self) -> None:
+        self.total = 0
+
+    def step(self, value: int) -> None:
+        self.total += value
+
+    def finalize(self) -> str:
+        return str(self.total % 2**64)
+
+
+def _md5_64(text: str) -> int:
+    return int.from_bytes(hashlib.md5(text.encode(), usedforsecurity=False).digest()[:8], signed=True)
+
+
+def _column(name: str, declared: str) -> Column:
+    kind = next((kind for word, kind in _KINDS.items() if word in declared.upper()), Kind.UNTYPED)
+    return Column(name, declared, kind, 64 if kind == Kind.FLOAT else None, loose=True)
+
+
+class SQLite(Engine):
+    sqlglot_dialect = "sqlite"
+    quote_mark = "`"  # an unknown name in double quotes would be read as a string
+    double_type = "REAL"
+    name_parts = 2
+    default_schema = "main"
+
+    def _connect(self) -> None:
+        path = Path(self.connection.path[0])
+        if not path.is_file():
+            raise self.failure("no_database")
+        db = sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, isolation_level=None, check_same_thread=False)
+        self._db = db
+        # SQLite prints 15 digits of a float, overflows a sum, and has neither MD5 nor patterns.
+        db.create_function("tieout_digits", 1, lambda real: repr(real).removesuffix(".0"), deterministic=True)
+        db.create_function("tieout_md5", 1, _md5_64, deterministic=True)
+        db.create_function("tieout_matches", 2, _matches, deterministic=True)
+        db.create_aggregate("tieout_total", 1, _DecimalTotal)  # type: ignore[arg-type]
+        db.create_aggregate("tieout_hash_total", 1, _HashTotal)  # type: ignore[arg-type]
+        db.execute("PRAGMA query_only = 1")
+        self._refresh()
+
+    def _rows(self, sql: str, values: list[object]) -> list[Row]:
+        return self._db.execute(sql, values).fetchall()
+
+    def _stream(self, sql: str, values: list[object]) -> Iterator["pa.RecordBatch"]:
+        return text_batches(self._db.execute(sql, values))
+
+    def _describe(self, sql: str, values: list[object]) -> tuple[Column, ...]:
+        return tuple(_column(field[0], "") for field in self._db.execute(f"{sql} LIMIT 0", values).description)
+
+    def _refresh(self) -> None:
+        self._db.rollback()
+        self._db.execute("BEGIN")
+        self._db.execute("SELECT count(*) FROM sqlite_master").fetchall()  # the first read takes the snapshot
+
+    def _cancel(self) -> None:
+        self._db.interrupt()
+
+    def _close(self) -> None:
+        self._db.close()
+
+    def _classify(self, error: Exception) -> TieoutError:
+        code, text = getattr(error, "sqlite_errorname", ""), str(error)
+        invalid = "invalid" if "syntax" in text or "misuse" in text else "value"
+        return self.failure(_CAUSES.get(code, "unknown_name" if "no such" in text else invalid), code)
+
+    def schemas(self, database: str | None = None) -> list[str]:
+        return ["main"]
+
+    def table_names(self, schema: str, database: str | None = None) -> list[str]:
+        return list(self._kinds_of_table())
+
+    def _kinds_of_table(self) -> dict[str, str]:
+        own = "type IN ('table', 'view') AND substr(name, 1, 7) <> 'sqlite_'"
+        return dict(self.look_up(f"SELECT name, type FROM sqlite_master WHERE {own} ORDER BY name"))
+
+    def tables(self, schema: str, database: str | None = None, only: str | None = None) -> list[Table]:
+        return [self._table(name, kind) for name, kind in self._kinds_of_table().items() if only in (None, name)]
+
+    def _table(self, name: str, kind: str) -> Table:
+        try:
+            sql = f"SELECT name, type, pk FROM pragma_table_xinfo({bind('table')}) WHERE hidden <> 1"
+            fields = self.look_up(sql, {"table": name})
+        except TieoutError:
+            self.run.check()
+            fields = []
+        primary = tuple(field[0] for field in sorted(fields, key=lambda field: field[2]) if field[2])
+        keys = [Key(primary, primary=True, enforced=True)] if primary else []
+        unique: dict[str, list[str | None]] = {}
+        for index, column in self.look_up(
+            f"SELECT list.name, info.name FROM pragma_index_list({bind('table')}) AS list,"
+            " pragma_index_info(list.name) AS info WHERE list.`unique` AND NOT list.partial AND list.origin <> 'pk'",
+            {"table": name},
+        ):
+            unique.setdefault(index, []).append(column)
+        keys += [Key(tuple(map(str, names)), primary=False, enforced=True) for names in unique.values() if all(names)]
+        columns = tuple(_column(field[0], field[1]) for field in fields)
+        return Table("main", name, columns, tuple(keys), is_view=kind == "view")
+
+    def settle(self, relation: Relation, columns: Sequence[Column]) -> tuple[Column, ...]:
+        untyped = [column for column in columns if column.kind == Kind.UNTYPED]
+        stored = [f"group_concat(DISTINCT nullif(typeof({self.value(column)}), 'null'))" for column in untyped]
+        kinds = {
+            column: Kind.DECIMAL if found in ("integer,real", "real,integer") else _STORED.get(found, Kind.UNTYPED)
+            for column, found in zip(untyped, self.scan(relation, stored), strict=True)
+        }
+        return tuple(replace(column, kind=kinds.get(column, column.kind)) for column in columns)
+
+    def text(self, value: str, column: Column) -> str:
+        # A blob among text, or text among blobs, gets a mark that no real value starts with.
+        blob, other = f"lower(hex({value}))", f"CAST({value} AS TEXT)"
+        if column.kind == Kind.BINARY:
+            return f"CASE typeof({value}) WHEN 'blob' THEN {blob} ELSE char(1114110) || {other} END"
+        blob = blob if column.kind == Kind.UUID else f"char(1114110) || {blob}"
+        return f"CASE typeof({value}) WHEN 'real' THEN tieout_digits({value}) WHEN 'blob' THEN {blob} ELSE {other} END"
+
+    def exact(self, text: str) -> str:
+        return f"({text} COLLATE BINARY)"
+
+    def identity(self, value: str, column: Column, other: Column) -> str:
+        if column.kind in NUMBERS and column.kind == other.kind:
+            return self.exact(value)
+        return self.exact(self.text(value, column))
+
+    def same(self, left: str, right: str) -> str:
+        return f"{left} IS {right}"
+
+    def total(self, value: str, column: Column) -> Total:
+        whole, real, text = (f"(CASE typeof({value}) WHEN '{kind}' THEN {value} END)" for kind in list(_STORED)[:3])
+
+        def digits(number: str) -> list[Part]:
+            return [(f"tieout_total({number}) FILTER (WHERE {number} IS NOT NULL)", 0)]
+
+        parts = integer_parts(whole) + digits(text)
+        parts += float_parts(real, column, "INTEGER", digits, split=True)
+        no_number = (
+            f"CASE typeof({value}) WHEN 'blob' THEN 1 WHEN 'text' THEN NOT {self.matches(value, NUMBER_PATTERN)} END"
+        )
+        return Total(parts, self.count_if(no_number))
+
+    def md5_64(self, text: str) -> str:
+        return f"tieout_md5({text})"
+
+    def sum_hashes(self, hashes: str) -> str:
+        return f"tieout_hash_total({hashes})"
+
+    def remainder(self, number: str, divisor: int) -> str:
+        return f"ABS(CAST({number} AS INTEGER) % {divisor})"
+
+    def matches(self, text: str, pattern: str) -> str:
+        return f"tieout_matches({text}, '{pattern}')"
+
+    def is_finite(self, number: str, column: Column) -> str:
+        return f"ABS({self.as_double(number)}) < 9e999"
+
+    def epoch_seconds(self, value: str, column: Column) -> str:
+        seconds = f"round((julianday({value}) - 2440587.5) * 86400, 3)"
+        return f"CASE WHEN typeof({value}) = 'text' THEN {seconds} END"
+
+    def as_instant(self, text: str, column: Column) -> str:
+        return text
+
+
+def _matches(text: object, pattern: str) -> bool | None:
+    return None if text is None else re.fullmatch(pattern, str(text), re.DOTALL) is not None

@@ -1,0 +1,109 @@
+"""The guard on SQL that users write. It is parsed only to be judged: what runs is the user's own text."""
+
+import logging
+import re
+from dataclasses import dataclass
+from itertools import pairwise
+
+from sqlglot import Dialect, exp
+from sqlglot.errors import SqlglotError
+from sqlglot.tokenizer_core import Token, TokenType
+
+from tieout.model.errors import TieoutError
+from tieout.sql.text import bind
+
+MAX_CHARACTERS = 200_000
+
+# sqlglot logs the SQL that it cannot parse.
+logging.getLogger("sqlglot").addHandler(logging.NullHandler())
+
+_WRITES = (exp.DML, exp.DDL, exp.Drop, exp.Alter, exp.Command, exp.Into, exp.Lock, exp.NextValueFor, exp.Set)
+# A read-only transaction does not stop all of these, and warehouses have none.
+_ACTING_FUNCTIONS = re.compile(
+    r"nextval|setval|set_config|dblink.*|lo_(im|ex)port|lo_(creat.*|put|unlink|from_bytea)|query_to_xml.*"
+    r"|pg_((terminate|cancel)_backend|(try_)?advisory.*|notify|reload_conf|file_.*|stat.*_reset.*|switch_wal|promote"
+    r"|(create|drop|copy)_.*|logical_.*|replication_.*|rotate_logfile|backup_.*)"
+    r"|get_lock|load_extension|writefile|(force_)?checkpoint|(en|dis)able_(logging|profiling)|query"
+    r"|system\$.*|java_method|(try_)?reflect",
+    re.IGNORECASE,
+)
+_NOT_BOOLEAN = (exp.Literal, exp.Star, exp.Tuple, exp.Alias, exp.Query, exp.Null, exp.Add, exp.Sub, exp.Mul, exp.Div)
+
+
+@dataclass(frozen=True)
+class Guarded:
+    sql: str
+    """The user's text without comments, in brackets, with a marker for each ``:name``."""
+    names: frozenset[str]
+    """The parameters that it uses."""
+    columns: frozenset[str]
+    """The column names that it mentions, in lower case."""
+
+
+def guard_filter(text: str, dialect: str, what: str) -> Guarded:
+    """One boolean expression, or an error. ``what`` names the flag."""
+    wrong = f'{what} must be one boolean SQL expression, such as "batch = :b".'
+    guarded, tree = _guard(text, dialect, what, wrong, exp.Condition)
+    if isinstance(tree.unnest(), _NOT_BOOLEAN):
+        raise TieoutError("usage", wrong)
+    return guarded
+
+
+def guard_query(text: str, dialect: str, what: str) -> Guarded:
+    """One SELECT that cannot write, or an error. ``what`` names the flag."""
+    wrong = f"{what} must be one SELECT statement that only reads. Check its syntax."
+    guarded, tree = _guard(text, dialect, what, wrong, None)
+    if not isinstance(tree, exp.Query | exp.Values):
+        raise TieoutError("usage", wrong)
+    return guarded
+
+
+def _guard(text: str, name: str, what: str, wrong: str, into: type[exp.Expr] | None) -> tuple[Guarded, exp.Expr]:
+    if len(text) > MAX_CHARACTERS:
+        raise TieoutError("limit", f"{what} is over the limit of {MAX_CHARACTERS:,} characters. Put it in a view.")
+    dialect = Dialect.get_or_raise(name)
+    try:
+        tokens = dialect.tokenize(text)
+        while into is None and tokens and tokens[-1].token_type == TokenType.SEMICOLON:
+            tokens.pop()
+        if not tokens or "\0" in text or any(token.token_type == TokenType.SEMICOLON for token in tokens):
+            raise TieoutError("usage", wrong)
+        pieces = _pieces(text, tokens, name)
+        sample = "".join("1" if at % 2 else piece for at, piece in enumerate(pieces))
+        (tree,) = dialect.parse_into(into, sample) if into else dialect.parse(sample)
+    except TieoutError:
+        raise
+    except (SqlglotError, RecursionError, ValueError, LookupError, AttributeError, TypeError):
+        raise TieoutError("usage", wrong) from None
+    if tree is None:
+        raise TieoutError("usage", wrong)
+    called = (token.text for token, after in pairwise(tokens) if after.token_type == TokenType.L_PAREN)
+    if tree.find(*_WRITES) or any(_ACTING_FUNCTIONS.fullmatch(function) for function in called):
+        raise TieoutError("usage", f"{what} could write or lock, so it is refused. tieout only reads.")
+    sql = "".join(bind(piece) if at % 2 else piece for at, piece in enumerate(pieces))
+    columns = frozenset(column.name.lower() for column in tree.find_all(exp.Column))
+    return Guarded(f"({sql})", frozenset(pieces[1::2]), columns), tree
+
+
+def _pieces(text: str, tokens: list[Token], dialect: str) -> list[str]:
+    """The text without comments (MySQL runs some), cut so that every second piece is a parameter's name."""
+    pieces, end = [""], tokens[0].start
+    for token in tokens:
+        if token.start < end:
+            continue
+        gap, word = text[end : token.start], text[token.start : token.end + 1]
+        pieces[-1] += " " if gap.strip() else gap
+        end = token.end + 1
+        # After a name or a bracket, a colon is a slice or a path into JSON.
+        parameter = re.compile(r"(?<![\w\"'`\]):]):([A-Za-z_]\w*)", re.ASCII).match(text, token.start)
+        if parameter:
+            pieces += [parameter[1], ""]
+            end = parameter.end()
+        elif token.token_type == TokenType.HINT:
+            pieces[-1] += " "
+        elif dialect == "sqlite" and token.token_type == TokenType.IDENTIFIER:
+            # SQLite reads a mistyped "name" as a string; in backticks it is an error.
+            pieces[-1] += "`" + token.text.replace("`", "``") + "`"
+        else:
+            pieces[-1] += word
+    return pieces

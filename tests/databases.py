@@ -1,0 +1,133 @@
+"""An empty database on each engine, behind one small interface for loading test data."""
+
+import itertools
+import sqlite3
+from contextlib import closing
+from datetime import date, time
+from decimal import Decimal
+from typing import ClassVar
+from uuid import UUID
+
+import duckdb
+
+from tests import servers
+
+_numbers = itertools.count()
+
+
+class Database:
+    """``execute`` takes the engine's own SQL. ``load`` takes the type names in ``types``, or the engine's own."""
+
+    server_type = None
+    placeholder = "%s"
+    types: ClassVar = {
+        "int": "BIGINT",
+        "text": "VARCHAR(200)",
+        "decimal": "DECIMAL(18, 4)",
+        "wide": "DECIMAL(38, 9)",
+        "float": "DOUBLE PRECISION",
+        "bool": "BOOLEAN",
+        "date": "DATE",
+        "timestamp": "TIMESTAMP",
+        "binary": "BLOB",
+    }
+
+    def __init__(self, folder, server):
+        self.server = server
+        self.name = f"db{next(_numbers)}"
+        self.create(folder)
+
+    def create(self, folder):
+        with closing(self.server.connect()) as admin:
+            admin.cursor().execute(f"CREATE DATABASE {self.name}")
+        self.url = self.server.url(self.name)
+
+    def connect(self):
+        return self.server.connect(self.name)
+
+    def quote(self, name):
+        return '"' + name.replace('"', '""') + '"'
+
+    def execute(self, *statements):
+        """Run each statement, and return the last one's rows."""
+        with closing(self.connect()) as connection:
+            cursor = connection.cursor()
+            for statement in statements:
+                cursor.execute(statement)
+            return list(cursor.fetchall()) if cursor.description else []
+
+    def load(self, table, columns, rows=()):
+        """Make or replace a table. ``columns`` is ``"id int primary key, qty decimal"``, or a dict of name: type."""
+        if isinstance(columns, str):
+            columns = dict(column.split(" ", 1) for column in columns.split(", "))
+        declared = []
+        for name, spelling in columns.items():
+            first, _, rest = spelling.partition(" ")
+            declared.append(f"{self.quote(name)} {self.types.get(first, first)} {rest}")
+        name = self.quote(table)
+        self.execute(f"DROP TABLE IF EXISTS {name}", f"CREATE TABLE {name} ({', '.join(declared)})")
+        self.insert(table, rows)
+
+    def insert(self, table, rows):
+        rows = [[self.adapt(value) for value in row] for row in rows]
+        name = self.quote(table).replace("%", "%%") if self.placeholder == "%s" else self.quote(table)
+        with closing(self.connect()) as connection:
+            step = max(1, 5000 // len(rows[0])) if rows else 1
+            for start in range(0, len(rows), step):
+                chunk = rows[start : start + step]
+                marks = ", ".join([f"({', '.join([self.placeholder] * len(rows[0]))})"] * len(chunk))
+                connection.cursor().execute(f"INSERT INTO {name} VALUES {marks}", [*itertools.chain(*chunk)])
+
+    def adapt(self, value):
+        return value
+
+
+class DuckDB(Database):
+    engine = "duckdb"
+    placeholder = "?"
+
+    def create(self, folder):
+        self.path = folder / f"{self.name}.duckdb"
+        self.url = f"{self.engine}:///{self.path}"
+        self.connect().close()
+
+    def connect(self):
+        return duckdb.connect(self.path)
+
+    def adapt(self, value):
+        # As text, so that a list of values is not first brought to one type.
+        return value if value is None or isinstance(value, bytes) else str(value)
+
+
+class SQLite(Database):
+    engine = "sqlite"
+    placeholder = "?"
+    types: ClassVar = Database.types | {"wide": "TEXT"}  # a DECIMAL column would round to a float
+
+    def create(self, folder):
+        self.path = folder / f"{self.name}.db"
+        self.url = f"{self.engine}:///{self.path}"
+        self.execute("PRAGMA journal_mode = WAL")
+
+    def connect(self):
+        connection = sqlite3.connect(self.path, isolation_level=None)
+        connection.execute("PRAGMA synchronous = OFF")
+        return connection
+
+    def adapt(self, value):
+        return str(value) if isinstance(value, Decimal | date | time | UUID) else value
+
+
+class Postgres(Database):
+    engine = "postgres"
+    server_type = servers.Postgres
+    types: ClassVar = Database.types | {"binary": "BYTEA"}
+
+
+class MariaDB(Database):
+    engine = "mysql"
+    server_type = servers.MariaDB
+    types: ClassVar = Database.types | {"timestamp": "DATETIME(6)"}
+
+
+DATABASES = {database.engine: database for database in (DuckDB, SQLite, Postgres, MariaDB)}

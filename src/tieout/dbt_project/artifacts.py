@@ -1,0 +1,113 @@
+"""``manifest.json`` and ``run_results.json``: which tables a project has, which it built, and their lineage."""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tieout.model.errors import TieoutError
+from tieout.model.names import shown
+
+MAX_BYTES = 1_000_000_000
+BUILDING_COMMANDS = ("run", "build", "seed", "snapshot", "clone", "retry")
+_TABLE_KINDS = ("model", "seed", "snapshot")
+# Both leave a table that later models read.
+_BUILT = ("success", "partial success")
+
+
+@dataclass(frozen=True)
+class Model:
+    """A model, seed or snapshot that has a table or view of its own."""
+
+    id: str
+    name: str
+    database: str | None
+    schema: str
+    alias: str
+
+
+@dataclass(frozen=True)
+class RunResults:
+    built: list[str]
+    """The ids of the nodes that were built."""
+    target: str | None
+    profiles_dir: str | None
+
+
+class Manifest:
+    def __init__(self, path: Path) -> None:
+        self.models: dict[str, Model] = {}
+        self._exposures: dict[str, str] = {}
+        self._parents: dict[str, list[str]] = {}
+        self._children: dict[str, list[str]] = defaultdict(list)
+        self._path = path
+        with _artifact(path) as document:
+            exposures = document.get("exposures") or {}
+            self._exposures = {id: str(exposure["name"]) for id, exposure in exposures.items()}
+            for id, node in (document["nodes"] | exposures).items():
+                self._parents[id] = list((node.get("depends_on") or {}).get("nodes") or ())
+                for parent in self._parents[id]:
+                    self._children[parent].append(id)
+                ephemeral = (node.get("config") or {}).get("materialized") == "ephemeral"
+                if id.partition(".")[0] in _TABLE_KINDS and not ephemeral:
+                    name = node["name"] + (f".v{node['version']}" if node.get("version") else "")
+                    alias = str(node.get("alias") or node["name"])
+                    self.models[id] = Model(id, name, node.get("database"), str(node["schema"]), alias)
+
+    def built(self, results: RunResults) -> list[Model]:
+        for id in results.built:
+            if id not in self._parents:
+                message = f"dbt built {shown(id)}, which {self._path} lacks. Use the artifacts of one run."
+                raise TieoutError("config", message)
+        return [self.models[id] for id in results.built if id in self.models]
+
+    def downstream(self, id: str) -> tuple[list[str], list[str]]:
+        """The names of the models, and of the exposures, that depend on a node; the nearest first."""
+        below = _reach(id, self._children)
+        models = [self.models[node].name for node in below if node in self.models]
+        return models, [self._exposures[node] for node in below if node in self._exposures]
+
+    def furthest_upstream(self, id: str, failing: Collection[str]) -> str | None:
+        """The name of the furthest ancestor that fails, and has no failing ancestor of its own."""
+        for node in reversed(_reach(id, self._parents)):
+            if node in failing and not any(above in failing for above in _reach(node, self._parents)):
+                return self.models[node].name
+        return None
+
+
+def read_run_results(path: Path) -> RunResults:
+    with _artifact(path) as document:
+        arguments = document.get("args") or {}
+        if (command := arguments.get("which", "run")) not in BUILDING_COMMANDS:
+            message = f"{path} comes from the dbt command {shown(command)}, which builds nothing."
+            raise TieoutError("config", f"{message} Run tieout straight after `dbt run` or `dbt build`.")
+        built = [entry["unique_id"] for entry in document["results"] if entry["status"] in _BUILT]
+        tables = [id for id in built if id.partition(".")[0] in _TABLE_KINDS]
+        return RunResults(tables, arguments.get("target"), arguments.get("profiles_dir"))
+
+
+def _reach(start: str, edges: Mapping[str, Sequence[str]]) -> list[str]:
+    """The nodes that the edges lead to, breadth first."""
+    order, seen = [start], {start}
+    for node in order:
+        fresh = sorted(set(edges.get(node, ())) - seen)
+        seen.update(fresh)
+        order += fresh
+    return order[1:]
+
+
+@contextmanager
+def _artifact(path: Path) -> Iterator[dict[str, Any]]:
+    """An artifact's JSON. A field that the block misses, or finds in another shape, is reported as damage."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise TieoutError("limit", f"{path} is over the limit of 1 GB. Name the tables with --table.")
+        yield json.loads(path.read_bytes())
+    except OSError as error:
+        message = f"Cannot read {path}: {error.strerror}. Run `dbt build` first, or check the project's folder."
+        raise TieoutError("file", message) from None
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        raise TieoutError("file", f"{path} is damaged, or is not a dbt artifact. Run dbt again.") from None

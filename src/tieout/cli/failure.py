@@ -14,7 +14,7 @@ from tieout.model.output import to_json
 
 def report_failure(error: BaseException, arguments: Sequence[str]) -> int:
     """Print the error and return the exit code. The flags are read here because parsing them may be what failed."""
-    failure = _as_tieout_error(error)
+    failure = as_tieout_error(error)
     if "--debug" in arguments:
         for frame in traceback.extract_tb(error.__traceback__):
             click.echo(f"  {frame.filename}:{frame.lineno} in {frame.name}", err=True)
@@ -26,7 +26,7 @@ def report_failure(error: BaseException, arguments: Sequence[str]) -> int:
     return int(code) if re.fullmatch("[0-9]{1,3}", code) and 0 < int(code) < 256 else 1
 
 
-def _as_tieout_error(error: BaseException) -> TieoutError:
+def as_tieout_error(error: BaseException) -> TieoutError:
     if isinstance(error, TieoutError):
         # An error may quote a name, and a connection URL typed in the wrong place is such a name.
         return TieoutError(error.type, without_credentials(error.message), error.code)

@@ -1,0 +1,84 @@
+"""What is worth announcing: a problem when it starts, when it worsens and when it ends."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from tieout.model.findings import SEVERITY_RANK
+from tieout.model.names import printable
+from tieout.render.outcome import Json, errors, findings, headline, place
+
+_RANK = SEVERITY_RANK | {"ERROR": len(SEVERITY_RANK)}
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A WARNING, a CRITICAL or an error. The table is None when the whole run failed."""
+
+    table: str | None
+    column: str | None
+    type: str
+    severity: str
+    message: str
+
+
+Problems = Mapping[tuple[str | None, str | None, str], Problem]
+
+
+@dataclass(frozen=True)
+class Event:
+    change: Literal["started", "worsened", "ended"]
+    problem: Problem
+
+    def __str__(self) -> str:
+        problem = self.problem
+        where = f" {place(vars(problem))}" if problem.table else ""
+        if self.change == "ended":
+            return printable(f"ENDED {problem.type}{where}")
+        worse = " (worsened)" if self.change == "worsened" else ""
+        return printable(f"{problem.severity}{worse}{where}: {problem.message}")
+
+
+@dataclass(frozen=True)
+class Announcement:
+    command: str
+    result: Json
+    events: list[Event]
+
+    @property
+    def title(self) -> str:
+        scope = self.result.get("scope")
+        return printable(f"{headline(self.result)} ({self.command}{f' on {scope}' if scope else ''})")
+
+    def lines(self) -> list[str]:
+        lines = [str(event) for event in self.events]
+        if guess := self.result.get("explanation"):
+            lines.append(printable(f"A language model's guess ({guess['model']}): {' '.join(guess['text'].split())}"))
+        return lines
+
+
+def news(known: Problems, result: Json) -> tuple[list[Event], Problems]:
+    """What changed since the problems that are known, and the problems that are known once that is told."""
+    unread = errors(result)
+    found = [Problem(name, None, "error", "ERROR", message) for name, message in unread]
+    found += [
+        Problem(one["table"], one["column"], one["type"], one["severity"], one["message"])
+        for one in findings(result)
+        if one["severity"] != "INFO"
+    ]
+    present = {(problem.table, problem.column, problem.type): problem for problem in reversed(found)}
+    events = []
+    for problem in found:
+        before = known.get((problem.table, problem.column, problem.type))
+        if before is None or _RANK[problem.severity] > _RANK[before.severity]:
+            events.append(Event("worsened" if before else "started", problem))
+    blind = {name for name, _ in unread}
+    for key, problem in known.items():
+        if key in present:
+            continue
+        # Not seeing a finding in a table that could not be read is no sign that it ended.
+        if None in blind or problem.table in blind:
+            present[key] = problem
+        else:
+            events.append(Event("ended", problem))
+    return events, present

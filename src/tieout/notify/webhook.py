@@ -1,0 +1,119 @@
+"""Announcements as Slack, Discord, Teams and anything that takes JSON want them."""
+
+import html
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+import requests
+
+from tieout.model.errors import TieoutError
+from tieout.model.output import to_json
+from tieout.notify import delivery
+from tieout.notify.delivery import Undelivered
+from tieout.notify.news import Announcement
+from tieout.render.markdown import escape
+from tieout.render.outcome import Json, findings
+
+_LINE_CHARACTERS = 600
+
+
+@dataclass(frozen=True)
+class Webhook:
+    url: str = field(repr=False)
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"https?://([^\s/@\[\]]+@)?([\w.-]+|\[[0-9a-f:]+\])(:\d{1,5})?([/?]\S*)?", self.url):
+            raise TieoutError("usage", "--webhook takes an https:// URL. If it is a CI secret, check that it exists.")
+
+    def __str__(self) -> str:
+        return f"the webhook at {urlsplit(self.url).hostname}"  # the rest of the URL is its secret
+
+    def send(self, announcement: Announcement) -> None:
+        body = to_json(payload(self.url, announcement)).encode()
+        headers = {"Content-Type": "application/json"}
+        try:
+            # A redirect would turn the POST into a GET, and a message that was dropped into a success.
+            with requests.post(
+                self.url, body, headers=headers, timeout=delivery.TIMEOUT_SECONDS, allow_redirects=False, stream=True
+            ) as response:
+                status, asked = response.status_code, response.headers.get("Retry-After", "")
+        except requests.Timeout:
+            raise Undelivered("it did not answer in time", transient=True) from None
+        except (OSError, ValueError):
+            raise Undelivered("it could not be reached", transient=True) from None
+        if status >= 300:
+            wait = float(asked) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", asked) else None
+            transient = status in (408, 429) or status >= 500
+            raise Undelivered(f"it answered {status}", transient=transient, retry_after=wait)
+
+
+def payload(url: str, announcement: Announcement) -> Json:
+    """The message for the service that the URL names."""
+    return next(shape for sign, shape in _SERVICES if re.search(sign, url.partition("?")[0]))(announcement)
+
+
+def _slack(announcement: Announcement) -> Json:
+    lines = _fitted(announcement, lambda line: html.escape(line, quote=False), 12_000)
+    return {"text": "\n".join(lines), "mrkdwn": False, "parse": "none", "unfurl_links": False, "unfurl_media": False}
+
+
+def _discord(announcement: Announcement) -> Json:
+    # Discord reads no markup in a code block, and only a backtick can end one.
+    lines = _fitted(announcement, lambda line: line.replace("`", "ˋ").replace("@", "@\u200b"), 1_900)
+    return {"content": "\n".join(["```", *lines, "```"]), "allowed_mentions": {"parse": []}}
+
+
+def _teams(announcement: Announcement) -> Json:
+    # A TextRun, unlike a TextBlock, reads no Markdown.
+    def block(line: str) -> Json:
+        return {"type": "RichTextBlock", "inlines": [{"type": "TextRun", "text": line}]}
+
+    lines = _fitted(announcement, str, 24_000, lambda line: len(to_json(block(line))) + 2)
+    card = {"type": "AdaptiveCard", "version": "1.4", "body": [block(line) for line in lines]}
+    return {
+        "type": "message",
+        "attachments": [{"contentType": "application/vnd.microsoft.card.adaptive", "content": card}],
+    }
+
+
+def _plain(announcement: Announcement) -> Json:
+    result = announcement.result
+    return {
+        # Mattermost and others that copy Slack's format show this field, as Markdown.
+        "text": "\n".join(_fitted(announcement, escape, 12_000)),
+        "command": announcement.command,
+        "scope": result.get("scope"),
+        "passed": result["passed"],
+        "events": [{"change": event.change, **vars(event.problem)} for event in announcement.events],
+        "anomalies": findings(result),
+        "explanation": result.get("explanation"),
+    }
+
+
+def _fitted(
+    announcement: Announcement,
+    as_text: Callable[[str], str],
+    room: int,
+    size: Callable[[str], int] = lambda line: len(line.encode()) + 1,
+) -> Sequence[str]:
+    """The title and as many lines as the service has room for, then a count of the rest."""
+    lines = [announcement.title, *announcement.lines()]
+    kept: list[str] = []
+    for line in lines:
+        text = as_text(line if len(line) <= _LINE_CHARACTERS else f"{line[:_LINE_CHARACTERS]}…")
+        room -= size(text)
+        if room < 0:
+            return [*kept, f"… and {len(lines) - len(kept):,} more"]
+        kept.append(text)
+    return kept
+
+
+# A service's name may stand in the path, as it does behind a relay.
+_SERVICES: list[tuple[str, Callable[[Announcement], Json]]] = [
+    (r"/hooks\.slack(-gov)?\.com/", _slack),
+    (r"[/.]discord(app)?\.com/", _discord),
+    (r"[/.](webhook\.office|logic\.azure|api\.powerplatform)\.com[:/]", _teams),
+    ("", _plain),
+]

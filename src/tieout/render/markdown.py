@@ -1,0 +1,99 @@
+"""A result as GitHub-flavoured Markdown, for a pull request, a job summary or a file."""
+
+import html
+import re
+import sys
+from collections.abc import Iterator
+from decimal import Decimal
+
+from tieout.model.names import printable
+from tieout.render.outcome import Json, checked, counted, errors, findings, headline, parts
+
+_HEADER = "| Severity | Table | Column | Metric | Baseline | Current | Change | Finding |\n"
+_HEADER += "|---|---|---|---|--:|--:|--:|---|\n"
+# An underscore inside a word is no markup, and names are easier to read without the backslash.
+_MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
+# GitHub finds mentions, references, links and emoji after it has undone any escape: only a character between helps.
+_AUTOMATIC = re.compile(r"@|#(?=\w)|:(?=//|[a-z_+-][\w+-]*:)|www(?=\.)", re.IGNORECASE)
+_MOST_NAMES = 20
+_CLOSING_BYTES = 100
+
+
+def to_markdown(result: Json, max_bytes: int = sys.maxsize, footer: str = "") -> str:
+    """The report. Past ``max_bytes`` it drops the least severe rows, and says how many."""
+    sections = [
+        ("error", "", [f"- **Error:** {escape(f'{name}: {why}' if name else why)}\n" for name, why in errors(result)]),
+        ("finding", _HEADER, [_row(finding) for finding in findings(result)]),
+        ("note", "", [f"- {note}\n" for part in parts(result) for note in _notes(part)]),
+    ]
+    blocks = [f"### {headline(result)}\n"]
+    room = max_bytes - len(blocks[0]) - len(footer.encode()) - len(_HEADER) - _CLOSING_BYTES * len(sections)
+    for noun, header, lines in sections:
+        kept = []
+        for line in lines:
+            if len(line.encode()) > room:
+                break
+            room -= len(line.encode())
+            kept.append(line)
+        if kept:
+            blocks.append(header + "".join(kept))
+        if len(kept) < len(lines):
+            blocks.append(f"… and {counted(len(lines) - len(kept), f'more {noun}')}, in the JSON report.\n")
+    return "\n".join([*blocks, f"{footer}\n"] if footer else blocks)
+
+
+def escape(text: str) -> str:
+    """Text that renders as itself, on one line, and notifies nobody."""
+    spaced = _AUTOMATIC.sub("\\g<0>\u200b", printable(text))
+    return _MARKUP.sub(r"\\\g<0>", html.escape(spaced, quote=False))
+
+
+def _row(finding: Json) -> str:
+    change = "" if finding["change_pct"] is None else f"{finding['change_pct']:+,.1f}%"
+    names = [escape(finding[field] or "") for field in ("severity", "table", "column", "metric")]
+    readings = [_reading(finding["baseline"]), _reading(finding["current"])]
+    return (
+        f"| {' | '.join([*names, *readings, change])} | {escape(finding['message'])}<br>{escape(finding['hint'])} |\n"
+    )
+
+
+def _reading(value: object) -> str:
+    if isinstance(value, int | float | Decimal):
+        return f"{value:,f}" if isinstance(value, Decimal) else f"{value:,}"
+    return "" if value is None else escape(str(value))
+
+
+def _notes(part: Json) -> Iterator[str]:
+    yield from _pair_notes(part) if "completeness" in part else _gate_notes(part)
+    if guess := part.get("explanation"):
+        yield f"**A language model's guess** ({escape(guess['model'])}): {escape(' '.join(guess['text'].split()))}"
+
+
+def _gate_notes(part: Json) -> Iterator[str]:
+    if "tables_verified" in part:
+        basis = "another scope's baseline" if part.get("against") else "a baseline"
+        ignored = "".join(f", ignoring {escape(name)}" for name in part.get("ignored", ()))
+        yield f"Compared {counted(len(part['tables_verified']), 'table')} with {basis}{ignored}."
+    if new := part.get("tables_without_baseline"):
+        yield f"No baseline yet, so only the new-table checks ran: {_names(new)}."
+    if lost := part.get("dbt_models_not_found"):
+        yield f"Built by dbt, but not in the database: {_names(lost)}."
+    if skipped := part.get("not_checked"):
+        names = sorted({entry["table"] for entry in skipped})
+        yield f"{counted(len(skipped), 'check')} could not be made, on {_names(names)}; see `not_checked` in the JSON."
+
+
+def _pair_notes(part: Json) -> Iterator[str]:
+    source, target = part["source"], part["target"]
+    yield (
+        f"Compared {escape(source['table'])} ({counted(source['row_count'], 'row')}) with {_names(checked(part))} "
+        f"({counted(target['row_count'], 'row')}) by {'rows' if part['rows'] else 'aggregates only'}. "
+        f"Completeness: {part['completeness'].replace('_', ' ')}."
+    )
+    for cause in part.get("diagnosis") or ():
+        yield f"Diagnosis, {escape(cause['pattern'])}: {escape(cause['detail'])}"
+
+
+def _names(names: list[str]) -> str:
+    rest = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
+    return ", ".join(map(escape, names[:_MOST_NAMES])) + rest

@@ -20,11 +20,6 @@ if TYPE_CHECKING:
 
 _URL = re.compile(r"(s3|gs|az)://([\w.-]+)/([^/].*)", re.IGNORECASE | re.ASCII)
 _WILDCARD = re.compile(r"[*?\[]")
-_CLIENT: dict[str, Any] = {
-    # The default timeout of 30 seconds covers a whole download; bound the silences instead.
-    "client_options": {"timeout": timedelta(days=1), "read_timeout": timedelta(seconds=30)},
-    "retry_config": {"max_retries": 4, "retry_timeout": timedelta(seconds=60)},
-}
 _AZURE_CREDENTIAL = re.compile(r"AZURE_\w*(_KEY|_SECRET|_TOKEN|_TOKEN_FILE|_EMULATOR|_SIGNATURE|_TYPE|_CLI)")
 _environment_lock = threading.Lock()
 
@@ -39,7 +34,11 @@ _FAILURES: list[tuple[str, ErrorType, str]] = [
     ),
     ("without LOCATION", "config", "its bucket is in another region. Set AWS_REGION"),
     ("Account must be specified", "config", "no account is named. Set AZURE_STORAGE_ACCOUNT_NAME"),
-    ("BadScheme", "config", "the endpoint is not https. To allow that, set AWS_ALLOW_HTTP=true"),
+    (
+        "BadScheme",
+        "config",
+        "the endpoint is not https. To allow that, set AWS_ALLOW_HTTP (or AZURE_, GOOGLE_) to true",
+    ),
     ("^FileNotFound", "not_found", "it does not exist. Check the URL"),
     ("", "connection", "the request failed. Check the network, the endpoint and the cloud credentials"),
 ]
@@ -57,10 +56,10 @@ class Fetched:
 
 @dataclass(frozen=True)
 class Version:
-    """One state of an object. S3 and Azure know it by its tag, GCS by its generation."""
+    """One state of an object. S3 and Azure know it by its tag, GCS by its version."""
 
     e_tag: str | None
-    generation: str | None
+    version: str | None
 
 
 def is_bucket_url(name: str) -> bool:
@@ -114,7 +113,7 @@ class RemoteFile:
         """Replace that version, or create the object. False means that another writer came first."""
         from obstore.exceptions import AlreadyExistsError, PreconditionError
 
-        mode: Any = {"e_tag": replacing.e_tag, "version": replacing.generation} if replacing else "create"
+        mode: Any = {name: value for name, value in vars(replacing).items() if value} if replacing else "create"
         with _in_our_words("write", self.url):
             try:
                 self._store.put(self._key, path.read_bytes(), mode=mode, use_multipart=False)
@@ -156,18 +155,27 @@ def _save(result: "GetResult", path: Path) -> None:
         raise TieoutError("file", f"Cannot save a download in {path.parent}: {error.strerror}.") from None
 
 
+def _client(cloud: str) -> dict[str, Any]:
+    # obstore ignores ALLOW_HTTP once it is given options. Its default timeout covers a whole download.
+    allow_http = os.environ.get(f"{cloud}_ALLOW_HTTP", "").lower() in ("1", "true", "yes", "on")
+    return {
+        "client_options": {"allow_http": allow_http, "timeout": "1d", "read_timeout": "30s"},
+        "retry_config": {"max_retries": 4, "retry_timeout": timedelta(seconds=60)},
+    }
+
+
 def _open(scheme: str, bucket: str) -> "ObjectStore":
     from obstore.store import AzureStore, S3Store
 
     if scheme == "s3":
-        return S3Store(bucket, **_CLIENT)
+        return S3Store(bucket, **_client("AWS"))
     if scheme == "gs":
         return _open_google(bucket)
     # All that azure/login leaves behind is a session of the az program.
     profile = Path(os.environ.get("AZURE_CONFIG_DIR", "~/.azure"), "azureProfile.json").expanduser()
     if shutil.which("az") and profile.exists() and not any(map(_AZURE_CREDENTIAL.fullmatch, os.environ)):
-        return AzureStore(bucket, use_azure_cli=True, **_CLIENT)
-    return AzureStore(bucket, **_CLIENT)
+        return AzureStore(bucket, use_azure_cli=True, **_client("AZURE"))
+    return AzureStore(bucket, **_client("AZURE"))
 
 
 def _open_google(bucket: str) -> "GCSStore":
@@ -176,7 +184,7 @@ def _open_google(bucket: str) -> "GCSStore":
     with _environment_lock:
         key_file = os.environ.get("GOOGLE_APPLICATION_CREDENTIALS")
         if not key_file:
-            return GCSStore(bucket, **_CLIENT)
+            return GCSStore(bucket, **_client("GOOGLE"))
 
         import google.auth
         from obstore.auth.google import GoogleCredentialProvider
@@ -185,7 +193,7 @@ def _open_google(bucket: str) -> "GCSStore":
         # obstore rejects the kind of file that an OIDC sign-in leaves, and reads it even when given a provider.
         del os.environ["GOOGLE_APPLICATION_CREDENTIALS"]
         try:
-            return GCSStore(bucket, credential_provider=GoogleCredentialProvider(credentials), **_CLIENT)
+            return GCSStore(bucket, credential_provider=GoogleCredentialProvider(credentials), **_client("GOOGLE"))
         finally:
             os.environ["GOOGLE_APPLICATION_CREDENTIALS"] = key_file
 

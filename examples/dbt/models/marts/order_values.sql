@@ -1,0 +1,3 @@
+{{ config(schema='finance') }}
+
+select order_id, country, amount from {{ ref('fct_orders') }}

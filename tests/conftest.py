@@ -7,6 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.databases import DATABASES
+from tests.gate import each_gate, gate  # noqa: F401
 from tieout.cli import main
 
 settings.register_profile(

@@ -7,12 +7,42 @@ from importlib import import_module
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from tieout.api.gate import accept as accept
+    from tieout.api.gate import check as check
+    from tieout.api.gate import ci as ci
+    from tieout.api.gate import investigate as investigate
+    from tieout.api.gate import verify as verify
+    from tieout.api.gate import watch as watch
+    from tieout.api.records import history as history
+    from tieout.api.records import report as report
+    from tieout.api.records import status as status
+    from tieout.api.setup import config as config
+    from tieout.api.setup import connect as connect
+    from tieout.gate.findings import GateFinding as GateFinding
+    from tieout.gate.result import Approval as Approval
+    from tieout.gate.result import GateResult as GateResult
+    from tieout.gate.result import Listing as Listing
     from tieout.model.errors import TieoutError as TieoutError
     from tieout.model.findings import Finding as Finding
 
 __version__ = "0.1.0"
 
 _HOMES = {
+    "accept": "api.gate",
+    "check": "api.gate",
+    "ci": "api.gate",
+    "investigate": "api.gate",
+    "verify": "api.gate",
+    "watch": "api.gate",
+    "history": "api.records",
+    "report": "api.records",
+    "status": "api.records",
+    "config": "api.setup",
+    "connect": "api.setup",
+    "GateFinding": "gate.findings",
+    "Approval": "gate.result",
+    "GateResult": "gate.result",
+    "Listing": "gate.result",
     "Finding": "model.findings",
     "TieoutError": "model.errors",
 }

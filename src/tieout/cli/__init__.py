@@ -12,6 +12,17 @@ from tieout import __version__
 # Each command's module under tieout.cli, and its line in the help.
 COMMANDS = {
     "reconcile": ("reconcile", "Check that a target agrees with its source."),
+    "connect": ("setup", "Check a connection, and save it."),
+    "investigate": ("gate", "Profile the tables and learn their baselines."),
+    "ci": ("gate", "Connect, compare with the baselines, and learn."),
+    "check": ("gate", "The same as ci."),
+    "watch": ("gate", "Compare with the baselines and learn, once or on a schedule."),
+    "verify": ("gate", "Compare with the baselines, and learn nothing."),
+    "accept": ("gate", "Make a table's present state its baseline."),
+    "status": ("records", "Show each table's health at its last check."),
+    "report": ("records", "Show the stored profiles."),
+    "history": ("records", "List saved findings, runs or approvals."),
+    "config": ("setup", "Show the settings, or save where the store is."),
     "version": ("version", "Print the version."),
 }
 

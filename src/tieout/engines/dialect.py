@@ -54,6 +54,8 @@ class Dialect(ABC):
     """The grammar that users' filters and queries are checked against."""
     quote_mark: ClassVar[str] = '"'
     double_type: ClassVar[str] = "DOUBLE"
+    columnar: ClassVar[bool] = True
+    """Many values are grouped quickly, so the gate can afford larger samples."""
 
     def quote(self, name: str) -> str:
         mark = self.quote_mark
@@ -101,6 +103,17 @@ class Dialect(ABC):
     def count_if(self, condition: str) -> str:
         return f"COUNT(CASE WHEN {condition} THEN 1 END)"
 
+    def variance(self, double: str) -> str:
+        return f"VAR_POP({double})"
+
+    def estimate_distinct(self, value: str) -> str | None:
+        """A distinct count to within a few percent, if the engine has one that is much cheaper than the exact one."""
+        return None
+
+    def random(self) -> str:
+        """A number from 0 up to 1, drawn afresh for each row."""
+        return "RAND()"
+
     # Checksums
 
     @abstractmethod
@@ -144,6 +157,10 @@ class Dialect(ABC):
     @abstractmethod
     def matches(self, text: str, pattern: str) -> str:
         """Whether all of the text matches one of tieout's own patterns, which hold no quote or backslash."""
+
+    def replace_all(self, text: str, pattern: str, replacement: str) -> str:
+        """The text with every match of one of tieout's own patterns replaced. Case matters."""
+        return f"REGEXP_REPLACE({text}, '{pattern}', '{replacement}')"
 
     # Numbers and times
 

@@ -239,6 +239,12 @@ class DuckDB(Engine):
     def is_finite(self, number: str, column: Column) -> str:
         return f"isfinite({self.as_double(number)})"
 
+    def replace_all(self, text: str, pattern: str, replacement: str) -> str:
+        return f"regexp_replace({text}, '{pattern}', '{replacement}', 'g')"
+
+    def random(self) -> str:
+        return "random()"
+
     def epoch_seconds(self, value: str, column: Column) -> str:
         return f"epoch({value})"
 

@@ -77,6 +77,7 @@ def _column(name: str, declared: str, base: str, precision: int | None, scale: i
 
 class MySQL(Engine):
     sqlglot_dialect = "mysql"
+    columnar = False
     quote_mark = "`"
     name_parts = 2
 
@@ -269,6 +270,9 @@ class MySQL(Engine):
 
     def matches(self, text: str, pattern: str) -> str:
         return f"(CAST({text} AS CHAR) COLLATE utf8mb4_bin REGEXP '(?s)^(?:{pattern})\\\\z')"
+
+    def replace_all(self, text: str, pattern: str, replacement: str) -> str:
+        return f"REGEXP_REPLACE(CAST({text} AS CHAR) COLLATE utf8mb4_bin, '{pattern}', '{replacement}')"
 
     def epoch_seconds(self, value: str, column: Column) -> str:
         return f"(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', {value}) / 1e6)"

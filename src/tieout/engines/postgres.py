@@ -74,6 +74,7 @@ def _column(name: str, declared: str, base: str, category: str, modifier: int) -
 
 class PostgreSQL(Engine):
     sqlglot_dialect = "postgres"
+    columnar = False
     double_type = "DOUBLE PRECISION"
     prefers_joins = True
 
@@ -230,6 +231,12 @@ class PostgreSQL(Engine):
         if column.kind == Kind.INTEGER:
             return f"({number} = {number})"
         return f"(ABS({number}) < 'Infinity')"  # NaN sorts above it
+
+    def replace_all(self, text: str, pattern: str, replacement: str) -> str:
+        return f"regexp_replace({text}, '{pattern}', '{replacement}', 'g')"
+
+    def random(self) -> str:
+        return "random()"
 
     def epoch_seconds(self, value: str, column: Column) -> str:
         return f"CASE WHEN isfinite({value}) THEN date_part('epoch', {value}) END"

@@ -1,6 +1,7 @@
 """SQLite. Any column may hold a value of any type, so every spelling looks at the value itself."""
 
 import hashlib
+import math
 import re
 import sqlite3
 from collections.abc import Iterator, Sequence
@@ -80,6 +81,7 @@ def _column(name: str, declared: str) -> Column:
 
 class SQLite(Engine):
     sqlglot_dialect = "sqlite"
+    columnar = False
     quote_mark = "`"  # an unknown name in double quotes would be read as a string
     double_type = "REAL"
     name_parts = 2
@@ -95,6 +97,9 @@ class SQLite(Engine):
         db.create_function("tieout_digits", 1, lambda real: repr(real).removesuffix(".0"), deterministic=True)
         db.create_function("tieout_md5", 1, _md5_64, deterministic=True)
         db.create_function("tieout_matches", 2, _matches, deterministic=True)
+        db.create_function("tieout_replace", 3, lambda old, new, text: text and re.sub(old, new, text))
+        db.create_function("floor", 1, lambda number: number and number // 1, deterministic=True)
+        db.create_function("ln", 1, lambda number: number and math.log(number), deterministic=True)
         db.create_aggregate("tieout_total", 1, _DecimalTotal)  # type: ignore[arg-type]
         db.create_aggregate("tieout_hash_total", 1, _HashTotal)  # type: ignore[arg-type]
         db.execute("PRAGMA query_only = 1")
@@ -213,6 +218,15 @@ class SQLite(Engine):
 
     def is_finite(self, number: str, column: Column) -> str:
         return f"ABS({self.as_double(number)}) < 9e999"
+
+    def replace_all(self, text: str, pattern: str, replacement: str) -> str:
+        return f"tieout_replace('{pattern}', '{replacement}', {text})"
+
+    def random(self) -> str:
+        return "(random() / 18446744073709551616.0 + 0.5)"
+
+    def variance(self, double: str) -> str:
+        return f"(AVG({double} * {double}) - AVG({double}) * AVG({double}))"
 
     def epoch_seconds(self, value: str, column: Column) -> str:
         seconds = f"round((julianday({value}) - 2440587.5) * 86400, 3)"

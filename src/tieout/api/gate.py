@@ -1,0 +1,95 @@
+"""The commands that run the gate, and ``accept``. This is where the gate meets the store."""
+
+from collections.abc import Callable
+
+from tieout import settings
+from tieout.engines import open_engine
+from tieout.engines.run import Run
+from tieout.gate.request import (
+    CHECK,
+    CI,
+    INVESTIGATE,
+    VERIFY,
+    WATCH,
+    AcceptRequest,
+    CheckRequest,
+    Command,
+    ProfileRequest,
+    VerifyRequest,
+)
+from tieout.gate.result import Approval, GateResult
+from tieout.gate.rules import read_rules
+from tieout.gate.runner import GateRun, against_scope
+from tieout.model.output import to_json, write_text
+from tieout.model.request import takes
+from tieout.store import open_store
+
+
+def run_gate(request: ProfileRequest, command: Command) -> GateResult:
+    """Every command that checks tables comes through here."""
+    connection, rules = settings.connection(request.connection), read_rules(request.config)
+    with Run(request) as run, open_store(request.store) as store:
+        against = against_scope(request, connection.scope, store.scopes())
+        stored = store.scope(against or connection.scope)
+        result, save = run.do(
+            lambda: GateRun(open_engine(connection, run), request, command, rules, stored, against).run()
+        )
+        run.check()
+        if not request.dry_run:
+            store.save(save)
+            if isinstance(request, VerifyRequest) and request.record is not None:
+                write_text(request.record, to_json(save.record) + "\n", append=True)
+    return result
+
+
+def run_accept(request: AcceptRequest, confirm: Callable[[Approval], None] | None = None) -> Approval:
+    """``confirm`` sees what would change, with the connection closed, and raises to refuse it."""
+    from tieout.gate.accept import propose
+
+    connection, rules = settings.connection(request.connection), read_rules(request.config)
+    with open_store(request.store) as store:
+        with Run(request) as run:
+            stored = store.scope(connection.scope)
+            proposal = run.do(lambda: propose(open_engine(connection, run), request, rules, stored))
+            run.check()
+        if not request.dry_run:
+            if confirm:
+                confirm(proposal.approval)
+            store.save(proposal.save)
+    return proposal.approval
+
+
+@takes(ProfileRequest)
+def investigate(request: ProfileRequest) -> GateResult:
+    """Profile the tables and learn them. No finding fails it, but a CRITICAL reading is not learned."""
+    return run_gate(request, INVESTIGATE)
+
+
+@takes(ProfileRequest)
+def watch(request: ProfileRequest) -> GateResult:
+    """Compare the tables with their baselines once, and learn. A CRITICAL finding fails it."""
+    return run_gate(request, WATCH)
+
+
+@takes(CheckRequest)
+def ci(request: CheckRequest) -> GateResult:
+    """Compare the tables with their baselines, and learn."""
+    return run_gate(request, CI)
+
+
+@takes(CheckRequest)
+def check(request: CheckRequest) -> GateResult:
+    """As ``ci``, under its own name in the run record."""
+    return run_gate(request, CHECK)
+
+
+@takes(VerifyRequest)
+def verify(request: VerifyRequest) -> GateResult:
+    """Compare the tables with their baselines, and learn nothing."""
+    return run_gate(request, VERIFY)
+
+
+@takes(AcceptRequest)
+def accept(request: AcceptRequest) -> Approval:
+    """Make a table's present state its baseline, without asking."""
+    return run_accept(request)

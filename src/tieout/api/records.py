@@ -1,0 +1,67 @@
+"""The commands that read the store: ``status``, ``report`` and ``history``."""
+
+from datetime import timedelta
+from pathlib import Path
+
+from tieout import settings
+from tieout.gate.report import profiles
+from tieout.gate.result import Listing
+from tieout.model.errors import TieoutError
+from tieout.model.records import Prune, timestamp
+from tieout.store import open_store
+from tieout.store.local import Log
+
+MOST_DAYS = 36_500
+
+
+def scope_in_force(connection: str | None) -> str | None:
+    """The connection's scope; None, which stands for every scope, if there is no connection."""
+    if connection is not None or settings.variable("TIEOUT_CONNECTION") or "connection" in settings.saved():
+        return settings.connection(connection).scope
+    return settings.variable("TIEOUT_SCOPE")
+
+
+def status(*, connection: str | None = None, store: str | Path | None = None) -> Listing:
+    """Each table's health at its last check, and how its batch is found."""
+    with open_store(store) as opened:
+        return Listing("tables", opened.health(scope_in_force(connection)))
+
+
+def report(*, connection: str | None = None, store: str | Path | None = None) -> Listing:
+    """The stored profiles."""
+    scope = scope_in_force(connection)
+    with open_store(store) as opened:
+        scopes = [scope] if scope else opened.scopes()
+        return Listing("tables", [profile for scope in scopes for profile in profiles(scope, opened.scope(scope))])
+
+
+def history(
+    *,
+    runs: bool = False,
+    approvals: bool = False,
+    days: int = 30,
+    connection: str | None = None,
+    store: str | Path | None = None,
+) -> Listing:
+    """Saved findings, runs or approvals, newest first: of every scope, unless a connection is passed."""
+    if runs and approvals:
+        raise TieoutError("usage", "Pass --runs or --approvals, not both.")
+    log: Log = "runs" if runs else "approvals" if approvals else "findings"
+    with open_store(store) as opened:
+        return Listing("anomalies" if log == "findings" else log, opened.log(log, _days_ago(days), _named(connection)))
+
+
+def prune(*, days: int = 30, connection: str | None = None, store: str | Path | None = None) -> int:
+    """Drop the runs, findings and readings from before the last ``days``, and return their number."""
+    with open_store(store) as opened:
+        return opened.prune(Prune(_days_ago(days), _named(connection)))
+
+
+def _named(connection: str | None) -> str | None:
+    return None if connection is None else settings.connection(connection).scope
+
+
+def _days_ago(days: int) -> str:
+    if days < 0:
+        raise TieoutError("usage", "--days must be 0 or more.")
+    return timestamp(settings.now() - timedelta(days=min(days, MOST_DAYS)))

@@ -1,0 +1,157 @@
+"""``investigate``, ``watch``, ``ci``, ``check``, ``verify`` and ``accept``."""
+
+import sys
+from typing import Any
+
+import click
+
+from tieout.api.gate import run_accept, run_gate
+from tieout.cli.options import group, reading, reporting
+from tieout.cli.terminal import print_findings, print_statements, print_verdict, progress, say
+from tieout.gate import request as commands
+from tieout.gate.request import AcceptRequest, CheckRequest, Command, ProfileRequest, VerifyRequest
+from tieout.gate.result import Approval, GateResult
+from tieout.model.errors import TieoutError
+from tieout.model.output import to_json
+
+_MOST_GAPS = 10
+
+storing = group(
+    click.option("--store", metavar="PATH|URL", help="Default: TIEOUT_STORE, else the saved one, else in TIEOUT_HOME."),
+    click.option("--config", metavar="PATH", help="The file with a tables: section. Default: ./tieout.yml."),
+    reading,
+    reporting,
+)
+profiling = group(
+    click.option("--table", "tables", multiple=True, metavar="NAME", help="Only this table. Repeatable."),
+    click.option("--schema", "schemas", multiple=True, metavar="NAME", help="This schema too. Repeatable."),
+    storing,
+)
+gating = click.option(
+    "--fail-on",
+    type=click.Choice(["critical", "warning"], case_sensitive=False),
+    default="critical",
+    help="The least severity that fails the run. Default: critical.",
+)
+
+
+@click.command()
+@profiling
+def investigate(output: str, error_exit_code: int, **fields: Any) -> int:
+    """Profile the tables and learn their baselines, with no gate.
+
+    Example: tieout investigate --connection duckdb:///shop.duckdb
+    """
+    return print_result(_run(ProfileRequest(**fields), commands.INVESTIGATE), output, error_exit_code)
+
+
+@click.command()
+@profiling
+def watch(output: str, error_exit_code: int, **fields: Any) -> int:
+    """Compare the tables with their baselines, and learn. A CRITICAL finding fails it.
+
+    Example: tieout watch --table orders
+    """
+    return print_result(_run(ProfileRequest(**fields), commands.WATCH), output, error_exit_code)
+
+
+def _one_step(command: Command) -> click.Command:
+    help = f"""Connect, compare the tables with their baselines, and learn. A URL is saved, as by connect.
+
+    Example: tieout {command.name} "$DATABASE_URL" --fail-on warning
+    """
+
+    @click.command(command.name, help=help)
+    @click.argument("url", required=False)
+    @gating
+    @profiling
+    def one_step(url: str | None, output: str, error_exit_code: int, **fields: Any) -> int:
+        request = CheckRequest(**fields if url is None else fields | {"connection": url})
+        result = _run(request, command)
+        if url is not None and not request.dry_run:
+            from tieout.api.setup import save_connection
+
+            save_connection(url)
+        return print_result(result, output, error_exit_code)
+
+    return one_step
+
+
+ci, check = _one_step(commands.CI), _one_step(commands.CHECK)
+
+
+@click.command()
+@gating
+@click.option("--against", metavar="SCOPE", help="Compare with the baselines of another database, such as production.")
+@click.option("--ignore", type=click.Choice(["volume"]), multiple=True, help="volume: for a build on a sample.")
+@click.option("--require-baseline", is_flag=True, help="Fail on a table that has no baseline.")
+@click.option("--record", metavar="PATH", help="Also append the run record to this file, as a line of JSON.")
+@profiling
+def verify(output: str, error_exit_code: int, **fields: Any) -> int:
+    """Compare the tables with their baselines, and learn nothing, so that a failure repeats.
+
+    Example: tieout verify --table orders --against postgresql://db.example.com/shop
+    """
+    return print_result(_run(VerifyRequest(**fields), commands.VERIFY), output, error_exit_code)
+
+
+@click.command()
+@click.option("--table", required=True, metavar="NAME", help="The table whose present state is right.")
+@click.option("--reason", required=True, metavar="TEXT", help="Why; kept with the approval.")
+@click.option("--column", metavar="NAME", help="Accept only this column's change.")
+@click.option("--type", metavar="TYPE", help="Accept only findings of this type, such as volume_drop.")
+@click.option("--yes", is_flag=True, help="Do not ask. Needed without a terminal.")
+@storing
+def accept(yes: bool, output: str, error_exit_code: int, **fields: Any) -> int:
+    """Show what would change, ask, and make a table's present state its baseline.
+
+    Example: tieout accept --table orders --reason "Archived the orders before 2020"
+    """
+
+    def confirm(approval: Approval) -> None:
+        aside = output == "json"
+        for found in approval.anomalies:
+            say(f"{found.severity}  {found.type}  {found.column or approval.table}: {found.message}", err=aside)
+        for change in approval.changes or ["The profile stays as it is."]:
+            say(change, err=aside)
+        if not yes and not sys.stdin.isatty():
+            raise TieoutError("usage", "Nothing was accepted: there is no terminal to ask on. Pass --yes.")
+        if not yes and not click.confirm("Make this the baseline?", err=True):
+            raise TieoutError("cancelled", "Nothing was accepted.")
+
+    approval = run_accept(AcceptRequest(**fields), confirm)
+    if approval.statements is not None:
+        print_statements(approval.statements, output)
+    elif output == "json":
+        click.echo(to_json(approval.to_dict()))
+    else:
+        say(f"Accepted {approval.table}, approved by {approval.approver}.", "green")
+    return 0
+
+
+def _run(request: ProfileRequest, command: Command) -> GateResult:
+    with progress():
+        return run_gate(request, command)
+
+
+def print_result(result: GateResult, output: str, error_exit_code: int) -> int:
+    """Print a run's result, and return its exit code."""
+    if result.statements is not None:
+        print_statements(result.statements, output)
+        return 0
+    report = result.to_dict()
+    if output == "json":
+        click.echo(to_json(report))
+    else:
+        print_findings(report["anomalies"])
+        for gap in result.not_checked[:_MOST_GAPS]:
+            place = ".".join(filter(None, (gap["table"], gap["column"])))
+            say(f"Not checked: {place} ({gap['check']}). {gap['reason']}")
+        if len(result.not_checked) > _MOST_GAPS:
+            say(f"Not checked: {len(result.not_checked) - _MOST_GAPS:,} more, which --output json lists.")
+        if result.tables_without_baseline:
+            say(f"No baseline before this run: {', '.join(result.tables_without_baseline)}")
+    for error in result.errors:
+        say(f"Error: {error['table']}: {error['message']}", err=True)
+    print_verdict(result.verdict, result.passed, output)
+    return error_exit_code if result.errors else int(not result.passed)

@@ -1,0 +1,103 @@
+"""The gate's findings: their types and hints, and what a check hands back."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from tieout.model.findings import Finding, Reading, Severity
+from tieout.model.records import Point
+
+HINTS = {
+    "volume_drop": "Look for a load that failed or stopped early, a new filter, or a join that drops rows.",
+    "volume_spike": "Look for a load that ran twice, or a join that fans out.",
+    "table_empty": "Look for a truncate whose reload failed, or a filter that matches nothing.",
+    "table_removed": "Look for a rename, a drop or a revoked grant; if it is meant, run `tieout accept`.",
+    "column_removed": "Look for a migration or model change that dropped or renamed the column.",
+    "column_added": "Check that what reads this table can cope with the new column.",
+    "type_changed": "Look for a migration or a changed cast, and check what reads the column.",
+    "freshness_stale": "Check that the job which loads this table ran, and that its source has new rows.",
+    "null_rate_change": "Look for a renamed source field, or an outer join that no longer matches.",
+    "distribution_shift": "Look for a changed unit, currency or formula, or for two columns that swapped places.",
+    "cardinality_change": "Look for a join that fans out, a repeated load, or a changed mapping of values.",
+    "column_all_null": "Check the expression or source field that fills the column.",
+    "duplicate_keys": "Look for a join that fans out, or a load that ran twice.",
+    "constant_column": "Check whether a default or a literal is standing in for real values.",
+    "blank_rate_change": "Look for a source or parser that now writes empty text for missing values.",
+    "zero_rate_change": "Look for a COALESCE or a default that turns missing values into zeros.",
+    "placeholder_value": "Look for a default that is standing in for missing values.",
+    "negative_values": "Look for a flipped sign, or for refunds and corrections that are new to this table.",
+    "non_finite_values": "Look for a division by zero, or a missing value that was written as NaN.",
+    "precision_loss": "Look for a new cast to an integer, or for rounding upstream.",
+    "category_missing": "Look for a source, region or partner whose rows stopped arriving, or a renamed value.",
+    "category_shift": "Look for a changed mapping, or a source that was loaded in part or twice.",
+    "category_new": "Check that what reads this column can cope with the new value.",
+    "text_shape_change": "Look for a changed export format, or a new trim, case or date conversion.",
+    "duplicate_rows": "Look for a load that ran twice, or a retry that was not idempotent.",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class GateFinding(Finding):
+    """A finding with the range that was expected, and a query that shows the rows concerned."""
+
+    expected_low: float | None = None
+    expected_high: float | None = None
+    sql: str | None = None
+
+
+class NotChecked(NamedTuple):
+    column: str | None
+    check: str
+    reason: str
+
+
+@dataclass
+class Verdict:
+    """What checks found and measured. The caller fills in each finding's table and query."""
+
+    findings: list[GateFinding] = field(default_factory=list)
+    points: list[Point] = field(default_factory=list)
+    not_checked: list[NotChecked] = field(default_factory=list)
+    covered: set[tuple[str | None, str]] = field(default_factory=set)
+    """Each column and metric that was judged by learned limits, which then replace the fixed ones."""
+
+    def __iadd__(self, other: "Verdict") -> "Verdict":
+        self.findings += other.findings
+        self.points += other.points
+        self.not_checked += other.not_checked
+        self.covered |= other.covered
+        return self
+
+
+def finding(
+    type: str,
+    severity: Severity,
+    column: str | None,
+    metric: str,
+    baseline: Reading,
+    current: Reading,
+    message: str,
+    expected: tuple[float | None, float | None] = (None, None),
+) -> GateFinding:
+    return GateFinding(
+        table="",
+        column=column,
+        type=type,
+        severity=severity,
+        message=message,
+        metric=metric,
+        baseline=tidy(baseline) if isinstance(baseline, float) else baseline,
+        current=tidy(current) if isinstance(current, float) else current,
+        hint=HINTS[type],
+        expected_low=None if expected[0] is None else tidy(expected[0]),
+        expected_high=None if expected[1] is None else tidy(expected[1]),
+    )
+
+
+def tidy(number: float) -> float:
+    """Without the last digits of a float, which depend on the order that rows were added in."""
+    return number if isinstance(number, int) else float(f"{number:.12g}")
+
+
+def amount(number: float) -> str:
+    """A number in a message."""
+    return f"{number:,.0f}" if 1000 <= abs(number) < 1e15 else f"{number:.4g}"

@@ -1,0 +1,124 @@
+"""What the gate's commands return. ``to_dict`` gives the command line's JSON."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from tieout.engines.run import Statement
+from tieout.gate.findings import GateFinding
+from tieout.model.findings import FailOn, findings_json, passes
+from tieout.model.records import TableId
+
+
+@dataclass(frozen=True, kw_only=True)
+class GateResult:
+    """The outcome of ``investigate``, ``watch``, ``ci``, ``check`` or ``verify``. It is true if it passed."""
+
+    command: str
+    scope: str
+    run_id: str
+    fail_on: FailOn | None
+    """None for ``investigate``, which has no gate."""
+    against: str | None = None
+    ignored: Sequence[str] = ()
+    tables_verified: Sequence[str] = ()
+    """The tables that were compared with a baseline."""
+    tables_without_baseline: Sequence[str] = ()
+    tables_learned: Sequence[str] = ()
+    anomalies: Sequence[GateFinding] = ()
+    not_checked: Sequence[Mapping[str, str | None]] = ()
+    errors: Sequence[Mapping[str, str]] = ()
+    """The tables that could not be read: ``table``, ``type`` and ``message``."""
+    require_baseline: bool = False
+    built_not_found: Sequence[TableId] = field(default=(), repr=False)
+    statements: Sequence[Statement] | None = None
+    """What a dry run held back. A dry run checks nothing, so it has not passed."""
+
+    @property
+    def passed(self) -> bool:
+        if self.errors or self.statements is not None or (self.require_baseline and self.tables_without_baseline):
+            return False
+        return self.fail_on is None or passes(self.anomalies, self.fail_on)
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    @property
+    def verdict(self) -> str:
+        """The outcome in one line."""
+        counts, new = findings_json(self.anomalies), len(self.tables_without_baseline)
+        parts = [f"{_tables(len(self.tables_verified))} verified"]
+        if new:
+            parts.append(f"{new} without a baseline" + (" (--require-baseline)" if self.require_baseline else ""))
+        if self.tables_learned:
+            parts.append(f"{len(self.tables_learned)} learned")
+        if self.errors:
+            parts.append(f"{len(self.errors)} could not be read")
+        found = ", ".join(f"{counts[level]} {level}" for level in ("critical", "warning", "info") if counts[level])
+        word = "FAILED" if not self.passed else "PASSED" if self.fail_on else "DONE"
+        return f"{word}: {', '.join(parts)}; {found or 'no findings'}."
+
+    def to_dict(self) -> dict[str, Any]:
+        if self.statements is not None:
+            return {"dry_run": True, "statements": [vars(statement) for statement in self.statements]}
+        return {
+            "passed": self.passed,
+            "fail_on": self.fail_on,
+            "scope": self.scope,
+            "run_id": self.run_id,
+            "against": self.against,
+            "ignored": list(self.ignored),
+            "tables_verified": list(self.tables_verified),
+            "tables_without_baseline": list(self.tables_without_baseline),
+            "tables_learned": list(self.tables_learned),
+            **findings_json(self.anomalies),
+            "not_checked": [dict(entry) for entry in self.not_checked],
+            "errors": [dict(entry) for entry in self.errors],
+        }
+
+
+@dataclass(frozen=True, kw_only=True)
+class Approval:
+    """A change that a person accepted."""
+
+    scope: str
+    table: str
+    column: str | None
+    type: str | None
+    reason: str
+    approver: str
+    approved_at: str
+    changes: Sequence[str]
+    """What the baseline held and holds now, in sentences."""
+    anomalies: Sequence[GateFinding] = ()
+    """The findings that it settles."""
+    statements: Sequence[Statement] | None = None
+    """What a dry run held back. Nothing was accepted then."""
+
+    def to_dict(self) -> dict[str, Any]:
+        if self.statements is not None:
+            return {"dry_run": True, "statements": [vars(statement) for statement in self.statements]}
+        named = ("scope", "table", "column", "type", "reason", "approver", "approved_at")
+        fields = {name: getattr(self, name) for name in named}
+        return fields | {"changes": list(self.changes)} | findings_json(self.anomalies)
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Entries from the store, as ``status``, ``report`` and ``history`` give them."""
+
+    name: str
+    """The JSON field that holds them."""
+    entries: Sequence[Mapping[str, Any]]
+
+    def to_dict(self) -> dict[str, Any]:
+        listed: dict[str, Any] = {self.name: [dict(entry) for entry in self.entries]}
+        if self.name != "anomalies":
+            return listed
+        levels = [entry["severity"].lower() for entry in self.entries]
+        counts = {level: levels.count(level) for level in ("info", "warning", "critical")}
+        return {"anomaly_count": len(levels), **counts, **listed}
+
+
+def _tables(count: int) -> str:
+    return f"{count} table{'' if count == 1 else 's'}"

@@ -1,0 +1,172 @@
+"""The one scan of a whole table. Measures declare their aggregates by name, and one SELECT computes them all."""
+
+from collections.abc import Collection, Hashable, Mapping
+from dataclasses import dataclass, replace
+from math import isfinite, sqrt
+from typing import Any
+
+from tieout.gate.findings import NotChecked
+from tieout.gate.profile import ColumnProfile, Profile
+from tieout.gate.subject import OPAQUE, Subject
+from tieout.model.schema import NUMBERS, Kind
+from tieout.sql.relation import Relation
+
+SMALL_ROWS = 100_000
+"""Up to here every column's distinct values are counted exactly. Beyond, that would be most of the cost."""
+SAMPLE_ROWS = 20_000
+
+Aggregates = dict[Hashable, str]
+
+
+@dataclass(frozen=True)
+class Survey:
+    profile: Profile
+    extras: Mapping[Hashable, Any]
+    """The results of the aggregates that the caller added."""
+    not_checked: list[NotChecked]
+
+
+def survey(subject: Subject, before: Profile | None, salt: int, extras: Aggregates, relation: Relation) -> Survey:
+    """``relation`` is the subject's own, with the parameters that ``extras`` use."""
+    engine = subject.engine
+    small = _is_small(subject, before)
+    exact = {name for name in subject.columns if small or _is_checked_key(subject, name, before)}
+    wanted: Aggregates = {"rows": "COUNT(*)", **extras}
+    for name in subject.columns:
+        wanted |= _column_aggregates(subject, name, name in exact)
+    for key in subject.keys:
+        if len(key) > 1 and key not in subject.enforced:
+            whole = " AND ".join(f"{subject.value(name)} IS NOT NULL" for name in key)
+            wanted[key, "values"] = engine.count_if(whole)
+            wanted[key, "exact"] = f"COUNT(DISTINCT CASE WHEN {whole} THEN {engine.exact(subject.joined(key))} END)"
+    if small and subject.columns:
+        wanted["checksum"] = engine.sum_hashes(_row_hash(subject, salt))
+    found = dict(zip(wanted, engine.scan(relation, list(wanted.values())), strict=True))
+
+    rows = int(found["rows"] or 0)
+    columns = {name: _column_profile(subject, name, rows, found) for name in subject.columns}
+    uncounted = [name for name, column in columns.items() if column.distinct is None and _countable(subject, name)]
+    if uncounted and rows:
+        columns |= _sampled_distincts(subject, rows, {name: columns[name] for name in uncounted})
+    keys = {
+        ", ".join(key): ColumnProfile(
+            type="", rows=rows, nulls=0, distinct=int(found[key, "exact"] or 0), among=int(found[key, "values"] or 0)
+        )
+        for key in subject.keys
+        if (key, "exact") in found
+    }
+    checksum = None if found.get("checksum") is None else str(found["checksum"])
+    profile = Profile(rows=rows, columns=columns, keys=keys, checksum=checksum)
+    return Survey(profile, {name: found[name] for name in extras}, _gaps(subject, columns))
+
+
+def _is_small(subject: Subject, before: Profile | None) -> bool:
+    known = max(subject.table.estimated_rows or 0, before.rows if before else 0)
+    if known > 2 * SMALL_ROWS or (before and before.rows):
+        return known <= SMALL_ROWS
+    if known and subject.engine.columnar:
+        return known <= SMALL_ROWS
+    # A view has no statistics, and a row store's may be stale.
+    probe = f"SELECT COUNT(*) AS c0 FROM ({subject.relation.select(['1 AS c0'])} LIMIT {SMALL_ROWS + 1}) AS probe"
+    return all(rows <= SMALL_ROWS for (rows,) in subject.engine.rows(probe, subject.relation.params))
+
+
+def _is_checked_key(subject: Subject, name: str, before: Profile | None) -> bool:
+    if (name,) in subject.keys:
+        return True
+    # A table with no known key may lead with one. It is counted exactly for as long as it proves unique.
+    known = before.columns.get(name) if before else None
+    leads = not subject.keys and name == next(iter(subject.columns)) and subject.is_key(name)
+    return leads and (known is None or known.unique)
+
+
+def _countable(subject: Subject, name: str) -> bool:
+    return subject.columns[name].kind not in OPAQUE
+
+
+def _identity(subject: Subject, name: str) -> str:
+    column = subject.columns[name]
+    return subject.engine.identity(subject.value(name), column, column)
+
+
+def _column_aggregates(subject: Subject, name: str, exact: bool) -> Aggregates:
+    engine, column, value = subject.engine, subject.columns[name], subject.value(name)
+    wanted: Aggregates = {(name, "values"): f"COUNT({value})"}
+    if column.kind in NUMBERS and not subject.is_key(name):
+        number = engine.as_double(value)
+        if column.kind == Kind.FLOAT or column.loose:
+            number = f"CASE WHEN {subject.is_number(name)} THEN {number} END"
+            wanted[name, "numbers"] = engine.count_if(subject.is_number(name))
+        wanted |= {(name, "mean"): f"AVG({number})", (name, "variance"): engine.variance(number)}
+    if _countable(subject, name) and (name,) not in subject.enforced:
+        if exact:
+            wanted[name, "exact"] = f"COUNT(DISTINCT {_identity(subject, name)})"
+        elif estimate := engine.estimate_distinct(value):
+            wanted[name, "estimate"] = estimate
+    return wanted
+
+
+def _row_hash(subject: Subject, salt: int) -> str:
+    values = [(subject.value(name), column, column) for name, column in subject.columns.items()]
+    engine = subject.engine
+    return engine.row_hash(values, salt) or engine.md5_64(
+        engine.concat([f"'{salt}'", subject.joined(list(subject.columns))])
+    )
+
+
+def _column_profile(subject: Subject, name: str, rows: int, found: Mapping[Hashable, Any]) -> ColumnProfile:
+    values = int(found[name, "values"] or 0)
+    mean, variance = (_finite(found.get((name, measure))) for measure in ("mean", "variance"))
+    counted = "estimate" if (name, "estimate") in found else "exact"
+    distinct = values if (name,) in subject.enforced or not rows else found.get((name, counted))
+    return ColumnProfile(
+        type=subject.columns[name].type,
+        rows=rows,
+        nulls=rows - values,
+        mean=mean,
+        deviation=None if variance is None else sqrt(max(variance, 0.0)),
+        unfit=values - int(found.get((name, "numbers"), values) or 0),
+        distinct=None if distinct is None else min(int(distinct), values),
+        among=values,
+        counted=counted,
+    )
+
+
+def _finite(number: Any) -> float | None:
+    return float(number) if number is not None and isfinite(number) else None
+
+
+def _sampled_distincts(subject: Subject, rows: int, columns: Mapping[str, ColumnProfile]) -> dict[str, ColumnProfile]:
+    """Distinct values in a random sample of a fixed size, which can be compared from one reading to the next."""
+    values = [(f"COUNT(DISTINCT {_identity(subject, name)})", f"COUNT({subject.value(name)})") for name in columns]
+    found = subject.engine.scan(sampled(subject, subject.relation, SAMPLE_ROWS / rows), [*sum(values, ())])
+    counted = "sample" if rows > SAMPLE_ROWS else "exact"
+    return {
+        name: replace(column, distinct=int(distinct), among=int(among), counted=counted)
+        for (name, column), distinct, among in zip(columns.items(), found[::2], found[1::2], strict=True)
+    }
+
+
+def sampled(subject: Subject, relation: Relation, share: float) -> Relation:
+    return relation if share >= 1 else relation.where(f"{subject.engine.random()} < {share:.12f}")
+
+
+def _gaps(subject: Subject, columns: Mapping[str, ColumnProfile]) -> list[NotChecked]:
+    gaps = []
+    for name, column in columns.items():
+        if not _countable(subject, name):
+            reason = f"Only NULLs and the type are measured in a column of type {column.type}."
+            gaps.append(NotChecked(name, "cardinality_change", reason))
+        if column.unfit:
+            reason = f"{column.unfit:,} values are NaN, infinite or no number, and are left out of the mean."
+            gaps.append(NotChecked(name, "distribution_shift", reason))
+    return gaps
+
+
+def unique_keys(subject: Subject, before: Profile) -> Collection[str]:
+    """The columns and composite keys that were unique, and in which a repeat is almost surely a fault."""
+    leading = [name for name in list(before.columns)[:1] if name in subject.columns and subject.is_key(name)]
+    # In a few rows, a reference to another table can be unique by chance.
+    guessed = [name for name in leading if not subject.keys and before.columns[name].among >= 50]
+    known = {**before.columns, **before.keys}
+    return [name for name in (*map(", ".join, subject.keys), *guessed) if name in known and known[name].unique]

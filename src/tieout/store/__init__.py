@@ -1,0 +1,26 @@
+"""Baselines, findings, run records and approvals, in one SQLite file."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from tieout import settings
+from tieout.model.errors import TieoutError
+from tieout.store.local import Store
+
+
+def store_location(location: str | Path | None = None) -> str:
+    """The flag, else ``TIEOUT_STORE``, else the saved config, else the file in ``TIEOUT_HOME``."""
+    if location is not None and not str(location).strip():
+        raise TieoutError("usage", "The store is empty. If it comes from a CI variable, check that it exists.")
+    named = location or settings.variable("TIEOUT_STORE") or settings.saved().get("store")
+    found = str(named or settings.home() / "profiles.db")
+    if "://" in found:
+        raise TieoutError("usage", "The store must be a local path.")
+    return str(Path(found).expanduser().absolute())
+
+
+@contextmanager
+def open_store(location: str | Path | None = None) -> Iterator[Store]:
+    """The one place where a store is opened."""
+    yield Store(Path(store_location(location)))

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from tieout.api.gate import investigate as investigate
     from tieout.api.gate import verify as verify
     from tieout.api.gate import watch as watch
+    from tieout.api.reconcile import reconcile as reconcile
+    from tieout.api.reconcile import reconcile_suite as reconcile_suite
     from tieout.api.records import history as history
     from tieout.api.records import report as report
     from tieout.api.records import status as status
@@ -24,6 +26,8 @@ if TYPE_CHECKING:
     from tieout.gate.result import Listing as Listing
     from tieout.model.errors import TieoutError as TieoutError
     from tieout.model.findings import Finding as Finding
+    from tieout.recon.result import ReconcileResult as ReconcileResult
+    from tieout.recon.result import SuiteResult as SuiteResult
 
 __version__ = "0.1.0"
 
@@ -45,6 +49,10 @@ _HOMES = {
     "Listing": "gate.result",
     "Finding": "model.findings",
     "TieoutError": "model.errors",
+    "reconcile": "api.reconcile",
+    "reconcile_suite": "api.reconcile",
+    "ReconcileResult": "recon.result",
+    "SuiteResult": "recon.result",
 }
 __all__ = [*_HOMES]
 

@@ -26,9 +26,19 @@ def test_run_records_and_history(gate):
     assert json.loads(Path("runs.jsonl").read_text()) == runs[0]
     assert re.fullmatch("[0-9a-f]{32}", runs[0].pop("run_id"))
     assert runs[0] == {
-        "command": "verify", "scope": gate.db.url, "tieout_version": tieout.__version__, "tables": ["orders"],
-        "passed": False, "fail_on": "warning", "critical": 1, "warning": 0, "info": 0, "against": None,
-        "started_at": "2030-02-10T00:00:00+00:00", "finished_at": "2030-02-10T00:00:00+00:00", "ignored": [],
+        "command": "verify",
+        "scope": gate.db.url,
+        "tieout_version": tieout.__version__,
+        "tables": ["orders"],
+        "passed": False,
+        "fail_on": "warning",
+        "critical": 1,
+        "warning": 0,
+        "info": 0,
+        "against": None,
+        "started_at": "2030-02-10T00:00:00+00:00",
+        "finished_at": "2030-02-10T00:00:00+00:00",
+        "ignored": [],
     }
     assert [(f["type"], f["run_id"]) for f in gate("history").json["anomalies"]] == [("volume_drop", failed["run_id"])]
     assert len(gate("history", "--runs").json["runs"]) == 2

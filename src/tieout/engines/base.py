@@ -54,6 +54,10 @@ class Engine(Dialect):
     max_select_items: ClassVar[int] = 1500
     prefers_joins: ClassVar[bool] = False
     """Two sides are paired faster by a join than by grouping their union."""
+    bills_bytes: ClassVar[bool] = False
+    """Charges for each column that a statement reads, so that fewer reads beat faster ones."""
+    distributed: ClassVar[bool] = False
+    """Holds more than a client should fetch: two sides in it are narrowed there, down to the rows that differ."""
 
     default_schema: str
     database: str | None = None

@@ -133,8 +133,8 @@ class Dialect(ABC):
         return f"SUM({hashes})"
 
     def remainder(self, number: str, divisor: int) -> str:
-        """The size of the remainder of a division that rounds toward zero."""
-        return f"ABS({number} % {divisor})"
+        """The remainder from 0 to ``divisor - 1``, for negative numbers too."""
+        return f"(({number} % {divisor} + {divisor}) % {divisor})"
 
     # Text
 

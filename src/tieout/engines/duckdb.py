@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -51,6 +51,7 @@ _CAUSES = (
     (duckdb.DataError, "value"),
     (duckdb.InvalidInputException, "value"),
 )
+_HASHED_AS_IS = (Kind.BOOLEAN, Kind.INTEGER, Kind.FLOAT, Kind.DATE, Kind.TIMESTAMP)
 _PLACES = 400  # more than the shortest form of any double has
 
 
@@ -70,6 +71,7 @@ class DuckDB(Engine):
     sqlglot_dialect = "duckdb"
     prefers_joins = True
     max_select_items = 20_000
+    _shared = False
 
     def _connect(self) -> None:
         path = Path(self.connection.path[0]) if self.connection.path else None
@@ -85,7 +87,8 @@ class DuckDB(Engine):
         self._db = duckdb.connect(config=settings)
         if path:
             self._attach(path)
-        self._db.execute("SET enable_progress_bar = false; SET SESSION TimeZone = 'UTC'; BEGIN TRANSACTION READ ONLY")
+        self._db.execute("SET enable_progress_bar = false; SET SESSION TimeZone = 'UTC'")
+        self._refresh()
         ((self.database, self.default_schema),) = self._rows("SELECT current_database(), current_schema()", [])
 
     def _attach(self, path: Path) -> None:
@@ -98,7 +101,7 @@ class DuckDB(Engine):
             if "file handle conflict" not in str(error):
                 raise self.failure("locked" if "lock" in str(error).lower() else "unreadable") from None
             # This process, a test perhaps, has the file open for writing. Share that, in a read-only transaction.
-            self._db = duckdb.connect(path)
+            self._db, self._shared = duckdb.connect(path), True
 
     def _rows(self, sql: str, values: list[object]) -> list[Row]:
         return self._db.execute(sql, values).fetchall()
@@ -111,9 +114,11 @@ class DuckDB(Engine):
         return tuple(column_of(name, type_name) for name, type_name, *_ in self._rows(f"DESCRIBE {sql}", values))
 
     def _refresh(self) -> None:
-        with suppress(duckdb.TransactionException):
-            self._db.execute("ROLLBACK")
-        self._db.execute("BEGIN TRANSACTION READ ONLY")
+        # A file attached read-only is locked against writers, so only a shared one needs a transaction.
+        if self._shared:
+            with suppress(duckdb.TransactionException):
+                self._db.execute("ROLLBACK")
+            self._db.execute("BEGIN TRANSACTION READ ONLY")
 
     def _cancel(self) -> None:
         self._db.interrupt()
@@ -189,7 +194,7 @@ class DuckDB(Engine):
                 return f"CASE WHEN {value} IS NOT NULL THEN CAST(to_json({value}) AS VARCHAR) END"
             case Kind.BINARY:
                 return f"lower(hex({value}))"
-            case Kind.TEXT:
+            case Kind.TEXT | Kind.UNTYPED:
                 return self.exact(plain)
         return plain
 
@@ -199,13 +204,13 @@ class DuckDB(Engine):
     def total(self, value: str, column: Column) -> Total:
         if column.kind in (Kind.BOOLEAN, Kind.INTEGER):
             return Total([(f"SUM(CAST({value} AS BIGINT))", 0)])
-        if column.kind == Kind.DECIMAL and (column.precision or 39) <= 26 and not column.loose:
+        if column.kind == Kind.DECIMAL and (column.precision or 39) <= 26:
             return Total([(f"SUM({value})", 0)])
-        if column.kind == Kind.FLOAT and not column.loose:
+        if column.kind == Kind.FLOAT:
             return Total(float_parts(value, column, "BIGINT", lambda x: self._digit_parts(f"CAST({x} AS VARCHAR)")))
         text = f"CAST({value} AS VARCHAR)"
         number = f"{self.matches(text, NUMBER_PATTERN)} AND {self._shift(text)} >= 0"
-        if column.kind == Kind.FLOAT:
+        if column.kind == Kind.UNTYPED:
             number += f" OR {self.matches(text, '(?i)[+-]?(nan|inf|infinity)')}"
         return Total(self._digit_parts(text), self.count_if(f"NOT ({number})"))
 
@@ -232,6 +237,25 @@ class DuckDB(Engine):
 
     def md5_64(self, text: str) -> str:
         return f"CAST('0x' || left(md5({text}), 16) AS UBIGINT)"
+
+    def row_hash(self, values: Sequence[tuple[str, Column, Column]], salt: int) -> str | None:
+        inputs = [f"CAST({salt} AS UBIGINT)"]
+        for value, column, other in values:
+            narrow = column.kind in _HASHED_AS_IS or (column.kind == Kind.DECIMAL and (column.precision or 39) <= 18)
+            if narrow and (column.type == other.type or column.kind == other.kind == Kind.INTEGER):
+                # NULL hashes to a constant, which one number does too; and narrow integers hash apart from wide ones.
+                inputs += [f"CAST({value} AS BIGINT)" if column.kind == Kind.INTEGER else value, f"{value} IS NULL"]
+            else:
+                inputs.append(self._text_hash(self.text(value, column), salt))
+        return f"hash(hash({', '.join(inputs)}))"  # the last input is only XORed in, so mix once more
+
+    def _text_hash(self, text: str, salt: int) -> str:
+        """DuckDB multiplies text in 8-byte blocks, so texts that differ only in blocks' last bytes often collide.
+
+        Hashing longer text at three alignments puts every byte early in a block at least once.
+        """
+        shifted = ", ".join(f"'{salt % 10**size:0{size}}' || {text}" for size in (3, 5))
+        return f"CASE WHEN strlen({text}) > 8 THEN hash({text}, {shifted}) ELSE hash({text}) END"
 
     def matches(self, text: str, pattern: str) -> str:
         return f"regexp_full_match({text}, '{pattern}')"

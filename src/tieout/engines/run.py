@@ -36,7 +36,8 @@ class Statement:
 class Run:
     """A context that closes what the run opened, however the run ends."""
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: Request, parent: "Run | None" = None) -> None:
+        self._parent = parent
         self.dry_run = request.dry_run
         self.statements: list[Statement] = []
         self.max_bytes = None if request.max_bytes is None else parse_size(request.max_bytes, "--max-bytes")
@@ -48,7 +49,7 @@ class Run:
         if self._timeout == 0:
             raise TieoutError("usage", "--timeout must be above zero.")
         self._started = time.monotonic()
-        self._listener = progress_listener.get()
+        self._listener: Callable[[str], None] | None = parent._listener if parent else progress_listener.get()
         self._cancels: list[Callable[[], None]] = []
         self._closing = ExitStack()
         self._stopped: TieoutError | None = None
@@ -64,6 +65,8 @@ class Run:
         self._closing.callback(close)
         if cancel:
             self._cancels.append(cancel)
+            if self._parent:
+                self._parent._cancels.append(cancel)
 
     def scratch(self) -> Path:
         """A new folder that only its owner can read, removed when the run ends."""
@@ -89,6 +92,8 @@ class Run:
 
     def check(self) -> None:
         """Raise if the run was stopped. Call it before anything that lasts, such as a write."""
+        if self._parent:
+            self._parent.check()
         if self._stopped:
             raise self._stopped
         if self.seconds_left() == 0:

@@ -76,7 +76,7 @@ def _md5_64(text: str) -> int:
 
 def _column(name: str, declared: str) -> Column:
     kind = next((kind for word, kind in _KINDS.items() if word in declared.upper()), Kind.UNTYPED)
-    return Column(name, declared, kind, 64 if kind == Kind.FLOAT else None, loose=True)
+    return Column(name, declared, kind, 64 if kind == Kind.FLOAT else None, loose=True, freeform=True)
 
 
 class SQLite(Engine):
@@ -209,9 +209,6 @@ class SQLite(Engine):
 
     def sum_hashes(self, hashes: str) -> str:
         return f"tieout_hash_total({hashes})"
-
-    def remainder(self, number: str, divisor: int) -> str:
-        return f"ABS(CAST({number} AS INTEGER) % {divisor})"
 
     def matches(self, text: str, pattern: str) -> str:
         return f"tieout_matches({text}, '{pattern}')"

@@ -41,6 +41,8 @@ class Column:
     """A timestamp that names an instant, as opposed to a naive one."""
     loose: bool = False
     """May hold values that a strict type of this kind cannot: a zero date, a NaN decimal, anything in SQLite."""
+    freeform: bool = False
+    """May hold any text, so that one value can have many spellings. Every SQLite column may."""
 
 
 @dataclass(frozen=True)

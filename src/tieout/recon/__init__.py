@@ -1,0 +1,1 @@
+"""Reconcile: does a target agree with its source?"""

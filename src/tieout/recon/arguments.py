@@ -1,0 +1,125 @@
+"""Reading a request's arguments. Whatever is wrong with them is refused before anything connects."""
+
+import codecs
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from pathlib import Path
+from typing import TypeVar
+
+from tieout.engines.dialect import NUMBER_PATTERN
+from tieout.local.datafile import Reading
+from tieout.model.errors import TieoutError
+from tieout.model.names import shown
+from tieout.model.units import parse_duration
+from tieout.recon.request import Amount, Names, ReconcileRequest
+
+T = TypeVar("T")
+
+MAX_SHOW = 10_000
+DIFF_FORMATS = {".parquet": "parquet", ".csv": "csv", ".jsonl": "json", ".ndjson": "json"}
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    amount: Decimal
+    """As given, as a fraction, or in seconds."""
+    unit: str = ""
+    """Empty, ``%`` or ``s``."""
+
+    def __str__(self) -> str:
+        return f"{(self.amount * (100 if self.unit == '%' else 1)).normalize():f}{self.unit}"
+
+
+def listed(names: Names) -> list[str]:
+    return list(dict.fromkeys([names] if isinstance(names, str) else names))
+
+
+def assigned(pairs: Mapping[str, T] | Names, flag: str) -> dict[str, T | str]:
+    """A mapping, or the ``name=value`` items of a repeated flag."""
+    if isinstance(pairs, Mapping):
+        return dict(pairs)
+    items = [item.partition("=") for item in listed(pairs)]
+    found: dict[str, T | str] = {name: value for name, equals, value in items if name and equals}
+    if len(found) < len(items):
+        raise TieoutError("usage", f"{flag} takes name=value, with each name once.")
+    return found
+
+
+def parse_amount(value: Amount, flag: str) -> Decimal:
+    text = str(value).strip()
+    if len(text) > 100 or text.startswith("-") or not re.fullmatch(NUMBER_PATTERN, text):
+        raise TieoutError("usage", f"{flag} takes a finite number that is not negative, such as 0.01.")
+    return Decimal(text)
+
+
+def parse_tolerance(value: Amount, flag: str) -> Tolerance:
+    text = str(value).strip()
+    if text.endswith("%"):
+        return Tolerance(parse_amount(text[:-1], flag) / 100, "%")
+    if re.fullmatch(r"[0-9].*[a-zµ]", text):
+        return Tolerance(parse_duration(text, flag), "s")
+    return Tolerance(parse_amount(text, flag))
+
+
+def parse_allowance(value: Amount | None) -> Tolerance | None:
+    if value is None:
+        return None
+    found = parse_tolerance(value, "--allow-differences")
+    if found.unit == "s" or (found.amount > 1 if found.unit else found.amount != found.amount.to_integral_value()):
+        raise TieoutError("usage", "--allow-differences takes a count of rows, or a share such as 0.01%.")
+    return found
+
+
+def reading_of(request: ReconcileRequest) -> Reading:
+    delimiter = {"\\t": "\t", "tab": "\t"}.get(request.delimiter or "", request.delimiter)
+    if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n\0'):
+        raise TieoutError("usage", "--delimiter takes one character, or the word tab.")
+    try:
+        "".encode(codecs.lookup(request.encoding or "utf-8").name)
+    except (LookupError, ValueError):
+        raise TieoutError("usage", "--encoding is not one that Python knows. Try cp1252, latin-1 or utf-16.") from None
+    formats = listed(request.date_format)
+    if not all(re.search("%[Yy]", spelling) for spelling in formats):
+        raise TieoutError("usage", "--date-format takes a strptime format with a year, such as %d/%m/%Y.")
+    nulls = listed(request.null_text)
+    return Reading(request.encoding, delimiter, request.skip_rows, nulls, request.decimal_comma, formats, request.sheet)
+
+
+def validate(request: ReconcileRequest) -> None:
+    for role in ("source", "target"):
+        if (getattr(request, role) is None) == (getattr(request, f"{role}_query") is None):
+            raise TieoutError("usage", f"Give either --{role} or --{role}-query; or --config for a suite.")
+        _check_zone(getattr(request, f"{role}_timezone"), f"--{role}-timezone")
+    for name in ("show", "expect_rows", "min_rows", "skip_rows"):
+        if (getattr(request, name) or 0) < 0:
+            raise TieoutError("usage", f"{_flag(name)} cannot be negative.")
+    for name in ("column", "column_tolerance", "allow_differences", "diff_file"):
+        if getattr(request, name) and not (request.rows or (name == "column" and request.fingerprint)):
+            raise TieoutError("usage", f"{_flag(name)} needs --rows.")
+    for name in ("column_tolerance", "expect_keys"):
+        if getattr(request, name) and not request.key:
+            raise TieoutError("usage", f"{_flag(name)} needs --key.")
+    if request.method not in ("auto", "exact", "checksum"):
+        raise TieoutError("usage", "--method is auto, exact or checksum.")
+    if request.show > MAX_SHOW:
+        raise TieoutError("limit", f"--show is limited to {MAX_SHOW:,} rows. Use --diff-file to get them all.")
+    if request.diff_file is not None and Path(request.diff_file).suffix.lower() not in DIFF_FORMATS:
+        raise TieoutError("usage", f"--diff-file must end in {', '.join(DIFF_FORMATS)}.")
+    parse_amount(request.tolerance, "--tolerance")
+    parse_allowance(request.allow_differences)
+    for value in assigned(request.column_tolerance, "--column-tolerance").values():
+        parse_tolerance(value, "--column-tolerance")
+
+
+def _flag(field: str) -> str:
+    return "--" + field.replace("_", "-")
+
+
+def _check_zone(zone: str | None, flag: str) -> None:
+    if zone is not None:
+        from zoneinfo import available_timezones
+
+        if zone not in available_timezones():
+            raise TieoutError("usage", f"{flag}: {shown(zone)} is not a time zone. Use a name such as Europe/Paris.")

@@ -1,0 +1,207 @@
+"""From measurements to findings. Pure: no SQL, clock or store."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+
+from tieout.model.findings import Finding, Reading
+from tieout.model.schema import Column
+from tieout.recon.arguments import Tolerance
+from tieout.recon.equality import ROLES, SOURCE
+from tieout.recon.evidence import Manifest
+from tieout.recon.result import ReconcileResult, RowsResult
+from tieout.recon.spelling import EXACT
+from tieout.recon.totals import differ, tidy
+
+HINTS = {
+    "row_count_mismatch": "Look for a filter or inner join that drops rows, or a join that multiplies them.",
+    "duplicate_keys": "Look for a join that fans out, or a load that ran twice.",
+    "invalid_keys": "Add the columns that make the source's key unique, or compare with no --key.",
+    "missing_keys": "Look for an inner join or filter that drops rows, or a load that is late or was cut short.",
+    "extra_keys": "Look for deletes that were not applied, or rows left by an earlier load.",
+    "null_keys_mismatch": "Look for an outer join or a failed cast that leaves the key NULL.",
+    "sum_mismatch": "Look for lost or repeated rows, a change of unit, or rounding; --rows finds the rows.",
+    "non_null_mismatch": "Look for an outer join or a failed cast that makes NULLs, or a default that fills them.",
+    "group_mismatch": "Rerun with --show N to list the groups, then narrow to one with --where.",
+    "column_mismatch": "Pair a renamed column with --map, or leave it out with --exclude.",
+    "changed_rows": "Read the diagnosis; --show N prints the rows and --diff-file saves them all.",
+    "missing_rows": "Rerun with --show N to see them; with a whole key, changed rows are told from lost ones.",
+    "extra_rows": "Rerun with --show N to see them; with a whole key, changed rows are told from added ones.",
+    "expected_rows_mismatch": "Rows may be lost or added before the source; check the extract that feeds it.",
+    "expected_sum_mismatch": "Rows may be lost or changed before the source; check the extract that feeds it.",
+    "expected_keys_missing": "Check whether the source ever received these keys.",
+    "expected_keys_extra": "Check that the ledger and the filter cover the same batch.",
+    "table_missing": "Check that the table was migrated, and to this schema.",
+}
+_ORDER_HINT = "The gap is as small as float rounding or summation order makes; allow for it with --tolerance."
+
+
+@dataclass(frozen=True)
+class Expectations:
+    non_null: Sequence[str] = ()
+    one_sided: Sequence[tuple[int, Column]] = ()
+    float_sums: Sequence[str] = ()
+    allowance: Tolerance | None = None
+    expect_rows: int | None = None
+    min_rows: int | None = None
+    manifest: Manifest | None = None
+    ledger: tuple[int, int] | None = None
+    """The ledger's keys that the target lacks, and the target's keys that the ledger lacks."""
+
+
+def finding(
+    table: str, type: str, column: str | None, metric: str, before: Reading, now: Reading, message: str
+) -> Finding:
+    return Finding(
+        table=table,
+        column=column,
+        type=type,
+        severity="CRITICAL",
+        message=message,
+        metric=metric,
+        baseline=before,
+        current=now,
+        hint=HINTS[type],
+    )
+
+
+def judge(result: ReconcileResult, expected: Expectations) -> ReconcileResult:
+    """The result with its findings and its completeness."""
+    checks = _Checks(result, expected)
+    evidence = list(checks.evidence())
+    given = {"expect_rows": expected.expect_rows, "expect_keys": expected.ledger, "manifest": expected.manifest}
+    basis = [name for name, value in given.items() if value is not None]
+    return replace(
+        result,
+        anomalies=[*checks.agreement(), *evidence, *checks.least_rows()],
+        completeness="not_checked" if not basis else "incomplete" if evidence else "complete",
+        completeness_basis=basis,
+    )
+
+
+def _count(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'s' * (number != 1)}"
+
+
+class _Checks:
+    def __init__(self, result: ReconcileResult, expected: Expectations) -> None:
+        self.result, self.expected = result, expected
+        self.source, self.target = result.source, result.target
+        self.key = ",".join(result.key) or None
+
+    def _found(
+        self, type: str, column: str | None, metric: str, before: Reading, now: Reading, message: str
+    ) -> Finding:
+        return finding(self.target.table, type, column, metric, before, now, message)
+
+    def _compared(
+        self, type: str, column: str | None, metric: str, before: int | None, now: int | None, thing: str
+    ) -> Iterator[Finding]:
+        if before != now:
+            yield self._found(
+                type, column, metric, before, now, f"{thing}: {before:,} in the source, {now:,} in the target."
+            )
+
+    def _counted(
+        self, type: str, column: str | None, count: int | None, thing: str, sentence: str
+    ) -> Iterator[Finding]:
+        if count:
+            yield self._found(type, column, type, 0, count, sentence.format(_count(count, thing)))
+
+    def _is_allowed(self) -> bool:
+        rows, allowance = self.result.rows, self.expected.allowance
+        if rows is None or allowance is None or rows.status == "invalid_keys":
+            return False
+        differing = (rows.missing or 0) + (rows.unexpected or 0) + (rows.changed or 0)
+        return differing <= allowance.amount * (self.source.row_count if allowance.unit else 1)
+
+    def agreement(self) -> Iterator[Finding]:
+        result, source, target, allowed = self.result, self.source, self.target, self._is_allowed()
+        if not allowed:
+            yield from self._compared(
+                "row_count_mismatch", None, "row_count", source.row_count, target.row_count, "Rows"
+            )
+            yield from self._keys()
+        for name in result.sum:
+            yield from self._total("sum_mismatch", name, source.sums[name], "source")
+        for name in () if allowed else self.expected.non_null:
+            counts = source.non_null[name], target.non_null[name]
+            yield from self._compared("non_null_mismatch", name, "non_null_count", *counts, "Values that are not NULL")
+        if result.groups and (count := result.groups.differing_totals if allowed else result.groups.differing):
+            message = f"Counts or totals differ in {count:,} of {_count(result.groups.compared, 'group')}."
+            yield self._found("group_mismatch", ",".join(result.groups.by), "differing_groups", 0, count, message)
+        for side, column in self.expected.one_sided:
+            types = (column.type, None) if side == SOURCE else (None, column.type)
+            message = f"Only the {ROLES[side]} has this column, so it was not compared."
+            yield self._found("column_mismatch", column.name, "column_type", types[0], types[1], message)
+        if result.rows and not allowed:
+            yield from self._rows(result.rows)
+
+    def _keys(self) -> Iterator[Finding]:
+        source, target, key = self.source, self.target, self.key
+        for type, side, role in (("duplicate_keys", target, "target"), ("invalid_keys", source, "source")):
+            if side.duplicate_keys and (side is target or self.result.rows):
+                extra = _count(side.duplicate_rows or 0, "extra row")
+                message = f"The {role} repeats {_count(side.duplicate_keys, 'key')}, in {extra}."
+                yield self._found(type, key, "duplicate_keys", source.duplicate_keys, target.duplicate_keys, message)
+        yield from self._counted(
+            "missing_keys", key, self.result.missing_keys, "key", "The target lacks {} of the source."
+        )
+        yield from self._counted(
+            "extra_keys", key, self.result.extra_keys, "key", "The target has {} that the source lacks."
+        )
+        yield from self._compared(
+            "null_keys_mismatch", key, "null_keys", source.null_keys, target.null_keys, "Rows with a NULL key"
+        )
+
+    def _rows(self, rows: RowsResult) -> Iterator[Finding]:
+        if rows.missing is None or rows.unexpected is None:
+            return
+        which = " with a NULL key" if self.key else ""
+        missing, extra = rows.missing - (self.result.missing_keys or 0), rows.unexpected - (self.result.extra_keys or 0)
+        yield from self._counted(
+            "missing_rows", self.key, missing, "row", f"The target lacks {{}}{which} of the source."
+        )
+        yield from self._counted(
+            "extra_rows", self.key, extra, "row", f"The target has {{}}{which} that the source lacks."
+        )
+        for name, changes in rows.columns.items():
+            nulls = [f"{n:,} {how} NULL" for n, how in ((changes.to_null, "to"), (changes.from_null, "from")) if n]
+            detail = f" ({', '.join(nulls)})" if nulls else ""
+            yield from self._counted(
+                "changed_rows", name, changes.changed, "row", f"The value changed in {{}}{detail}."
+            )
+
+    def _total(self, type: str, name: str, before: Decimal, origin: str) -> Iterator[Finding]:
+        now = self.target.sums[name]
+        if not differ(before, now, self.result.tolerance):
+            return
+        message = f"Total: {before:,f} in the {origin}, {now:,f} in the target"
+        gap = tidy(EXACT.subtract(now, before))
+        message += f", a gap of {gap:+,f}." if gap.is_finite() else ". A total that is not finite agrees with nothing."
+        found = self._found(type, name, "sum", before, now, message)
+        tiny = gap.is_finite() and name in self.expected.float_sums and abs(gap) <= abs(before) * Decimal("1e-9")
+        yield replace(found, hint=_ORDER_HINT) if tiny else found
+
+    def evidence(self) -> Iterator[Finding]:
+        expected, count = self.expected, self.target.row_count
+        manifest = expected.manifest or Manifest()
+        for rows, origin in ((expected.expect_rows, "--expect-rows"), (manifest.row_count, "the manifest")):
+            if rows is not None and rows != count:
+                message = f"The target has {_count(count, 'row')}, and {origin} says {rows:,}."
+                yield self._found("expected_rows_mismatch", None, "row_count", rows, count, message)
+        for name, total in manifest.sums.items():
+            yield from self._total("expected_sum_mismatch", name, total, "manifest")
+        missing, extra = expected.ledger or (0, 0)
+        yield from self._counted(
+            "expected_keys_missing", self.key, missing, "key", "The target lacks {} of the ledger."
+        )
+        yield from self._counted(
+            "expected_keys_extra", self.key, extra, "key", "The target has {} that the ledger lacks."
+        )
+
+    def least_rows(self) -> Iterator[Finding]:
+        least, count = self.expected.min_rows, self.target.row_count
+        if least is not None and count < least:
+            message = f"The target has {_count(count, 'row')}, and --min-rows asks for {least:,}."
+            yield self._found("expected_rows_mismatch", None, "row_count", least, count, message)

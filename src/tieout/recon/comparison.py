@@ -1,0 +1,134 @@
+"""The order of work for one pair of sides: totals, narrowing, keys, then rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from threading import Thread
+
+from tieout.model.errors import TieoutError
+from tieout.recon.checksums import AUTO_FROM_ROWS, Checksums, can_narrow, would_pay
+from tieout.recon.equality import Rule
+from tieout.recon.feeds import Feed, Pair
+from tieout.recon.in_place import bring_unlike_rows
+from tieout.recon.keys import KeyCounter, Repeats
+from tieout.recon.plan import Plan
+from tieout.recon.rows import Differences, compare_rows
+from tieout.recon.totals import Tally, Totals
+
+
+@dataclass
+class Comparison:
+    whole: Pair
+    totals: Sequence[Totals]
+    method: str = "exact"
+    repeats: Sequence[Repeats] = ()
+    unmatched: tuple[int, int] | None = None
+    """The distinct keys that only the source has, and that only the target has."""
+    local: Pair | None = None
+    """What reached the workspace: at least every row that differs."""
+    local_is_whole: bool = False
+    differences: Differences | None = None
+
+    @property
+    def keys_repeat(self) -> bool:
+        return any(found.repeated for found in self.repeats)
+
+
+def compare(pair: Pair, plan: Plan, *, rows: bool, method: str, bring_all: bool = False) -> Comparison:
+    """``bring_all`` puts both sides in the workspace whole, for a fingerprint."""
+    keys, values = plan.keys, plan.values if rows or bring_all else ()
+    rules, engine = [*keys, *values], pair.source.engine
+    hosted = all(pair.workspace.hosts(feed.engine) for feed in pair)
+    in_place = pair.shares_engine and not hosted and not bring_all
+    in_place = in_place and all(rule.spelled_alike for rule in keys) and all(rule.verbatim for rule in values)
+    narrows = bool(rules) and not bring_all and (rows or not (in_place or hosted)) and can_narrow(keys, values)
+    if rules and not hosted and (rows or not in_place):
+        _warm_up()
+    found, narrowed = _totals_and_checksums(pair, plan, values, method if narrows else "exact")
+    if not rules:
+        return found
+    keyed_rows = [totals.row_count - totals.null_keys for totals in found.totals]
+    counter = KeyCounter(pair, keys, keyed_rows)
+    if in_place and (narrowed is None or engine.distributed):
+        pair.workspace.run.progress("Counting keys")
+        found.repeats = counter.repeats if keys else ()
+        if rows and not found.keys_repeat:
+            found.local = bring_unlike_rows(narrowed or pair, keys, values)
+    else:
+        found.local = (narrowed or pair).bring(rules, copy=narrowed is not None)
+        found.local_is_whole = narrowed is None
+        _check_nothing_was_lost(found)
+        if keys:
+            pair.workspace.run.progress("Counting keys")
+            whole, counter = counter, KeyCounter(found.local, keys, None if narrowed else keyed_rows)
+            found.repeats = _with_the_rest(counter.repeats, whole, pair, keyed_rows) if narrowed else counter.repeats
+    if rows and found.local and not found.keys_repeat:
+        found.differences = compare_rows(found.local, keys, values, any(totals.null_keys for totals in found.totals))
+    elif keys:
+        found.unmatched = counter.unmatched
+    return found
+
+
+def _warm_up() -> None:
+    """Import what the workspace needs while the databases scan."""
+    modules = ("tieout.engines.duckdb", "pyarrow.compute", "pyarrow.parquet")
+    Thread(target=lambda: [import_module(module) for module in modules]).start()
+
+
+def _totals_and_checksums(
+    pair: Pair, plan: Plan, values: Sequence[Rule], method: str
+) -> tuple[Comparison, Pair | None]:
+    """The totals, and the sides narrowed if checksums were taken. Where the size is known, one scan gives both."""
+    run, keys = pair.workspace.run, plan.keys
+    tallies = [Tally(feed, keys, plan.sums, plan.non_null) for feed in pair]
+    in_place = pair.shares_engine and pair.source.engine.distributed
+
+    def total(feed: Feed) -> Totals:
+        return tallies[feed.role].read([feed.engine.scan(feed.relation, tallies[feed.role].aggregates)])
+
+    def takes_checksums(size: int) -> bool:
+        return method == "checksum" or (method == "auto" and would_pay(pair, keys, values, size))
+
+    size = max(feed.side.table.estimated_rows or 0 if feed.side.table and not feed.side.where else 0 for feed in pair)
+    at_once = size >= AUTO_FROM_ROWS and takes_checksums(size) and not in_place and len(plan.sums) <= 4
+    run.progress("Counting rows")
+    totals = [] if at_once else pair.each(total)
+    size = max((found.row_count for found in totals), default=size)
+    if not takes_checksums(size):
+        return Comparison(pair, totals), None
+    run.progress("Taking checksums")
+    checksums = Checksums(pair, keys, values, size)
+    if in_place:
+        return Comparison(pair, totals, "checksum"), checksums.restrict(checksums.differing_in_place())
+    scans = pair.each(lambda feed: checksums.scan(feed, tallies[feed.role].aggregates if at_once else ()))
+    totals = totals or [tally.read(scan) for tally, scan in zip(tallies, scans, strict=True)]
+    return Comparison(pair, totals, "checksum"), checksums.restrict(checksums.differing(scans))
+
+
+def _with_the_rest(
+    narrowed: Sequence[Repeats], whole: KeyCounter, pair: Pair, keyed_rows: Sequence[int]
+) -> list[Repeats]:
+    """Each side's repeats. The rows that checksums set aside are the same on both, so one side's count serves."""
+    feed = max(
+        pair, key=lambda feed: (whole.is_unique(feed), pair.workspace.hosts(feed.engine), feed.engine.prefers_joins)
+    )
+    rest = whole.count(feed) - narrowed[feed.role]
+    repeats = [found + rest for found in narrowed]
+    if [found.rows for found in repeats] != list(keyed_rows):
+        raise _changed()
+    return repeats
+
+
+def _check_nothing_was_lost(found: Comparison) -> None:
+    """The rows left behind must be as many on both sides: none, unless checksums set them aside."""
+    left = {
+        totals.row_count - feed.rows
+        for feed, totals in zip(found.local or (), found.totals, strict=False)
+        if feed.rows is not None
+    }
+    if len(left) > 1 or (found.local_is_whole and any(left)):
+        raise _changed()
+
+
+def _changed() -> TieoutError:
+    return TieoutError("data", "A side's rows changed while they were read. Run again, with a filter for settled rows.")

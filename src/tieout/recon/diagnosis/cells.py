@@ -1,0 +1,120 @@
+"""Patterns in changed cells. Each column's best pattern takes its rows, and the search goes on in the rest."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from tieout.recon.diagnosis.cell_patterns import Pattern, Shared, patterns_for
+from tieout.recon.diagnosis.pattern import LEAST_ROWS, Diagnosis, diagnosis, portion
+from tieout.recon.equality import Rule
+from tieout.recon.rows import CHANGED, ColumnChanges, Differences
+from tieout.sql.relation import Relation, aliased
+
+_SAMPLE_ROWS = 2_000
+_MOST_PER_COLUMN = 4
+
+
+@dataclass(frozen=True)
+class _Cells:
+    """A column's changed cells that nothing has explained yet, as ``s`` and ``t``, with the row's ``n``."""
+
+    found: Differences
+    relation: Relation
+    left: int
+    total: int
+
+    def without(self, test: str, params: Mapping[str, object], rows: int) -> "_Cells":
+        return replace(
+            self, relation=self.relation.where(f"NOT coalesce({test}, false)", params), left=self.left - rows
+        )
+
+
+def explain_cells(found: Differences, changed: Mapping[str, ColumnChanges]) -> Iterator[Diagnosis]:
+    totals = {at: changed[rule.name].changed for at, rule in enumerate(found.values) if rule.name in changed}
+    swaps = _swaps(found, totals) if len(totals) > 1 else {}
+    for at, total in totals.items():
+        rule, rows = found.values[at], found.relation.where(f"x{at}")
+        swapped = 0
+        if at in swaps:
+            other, test, swapped = swaps[at]
+            where = portion(swapped, total, "changed row")
+            detail = f"In {where}, {rule.name} and {found.values[other].name} changed places."
+            yield diagnosis("columns_swapped", rule.name, swapped, total, detail)
+            rows = rows.where(f"NOT {test}")
+        cells = Relation(f"({rows.select([f's{at} AS s', f't{at} AS t', 'rowid AS n'])})")
+        yield from _explain_column(_Cells(found, cells, total - swapped, total), rule)
+
+
+def _stands_out(rows: int, left: int, total: int, least_share: float, least_rows: int = 1) -> bool:
+    """Enough rows, and enough of what is unexplained; or, among a few changes, most of them."""
+    return rows >= least_share * left if rows >= LEAST_ROWS else rows >= least_rows and 2 * rows > total
+
+
+def _swaps(found: Differences, totals: Mapping[int, int]) -> dict[int, tuple[int, str, int]]:
+    """For each column that changed places with another: that one, the test for such a row, and their count."""
+    step = max(1, max(totals.values()) // (200_000 // len(totals)))
+    texts = [f"if(x{at}, [CAST(s{at} AS VARCHAR), CAST(t{at} AS VARCHAR)], NULL)" for at in totals]
+    several = f"list_sum([{', '.join(f'CAST(x{at} AS INTEGER)' for at in totals)}]) > 1"
+    sample = found.relation.where(f"kind = {CHANGED} AND hash(rowid) % {step} = 0 AND {several}").select(texts)
+    votes = Counter[tuple[int, int]]()
+    for row in found.workspace.engine.rows(f"{sample} LIMIT {200_000 // len(totals)}"):
+        cells = {(_loosely(two[0]), _loosely(two[1])): at for at, two in zip(totals, row, strict=True) if two}
+        votes.update((at, cells[t, s]) for (s, t), at in cells.items() if cells.get((t, s), -1) > at)
+    swaps: dict[int, tuple[int, str, int]] = {}
+    for (a, b), _ in votes.most_common(10):
+        test = f"(x{a} AND x{b} AND {_alike(f's{a}', f't{b}')} AND {_alike(f's{b}', f't{a}')})"
+        (rows,) = found.scan(["count(*)"], test)
+        least = min(totals[a], totals[b])
+        if a not in swaps and b not in swaps and _stands_out(rows, least, least, 0.05 if rows > 50 else 0.2):
+            swaps |= {a: (b, test, rows), b: (a, test, rows)}
+    return swaps
+
+
+def _loosely(text: str | None) -> object:
+    """Two columns of numbers may spell one value differently."""
+    try:
+        return text if text is None or "n" in text.lower() else float(text)
+    except ValueError:
+        return text
+
+
+def _alike(a: str, b: str) -> str:
+    first, second = f"CAST({a} AS VARCHAR)", f"CAST({b} AS VARCHAR)"
+    same_number = f"TRY_CAST({first} AS DOUBLE) = TRY_CAST({second} AS DOUBLE)"
+    return f"({first} IS NOT DISTINCT FROM {second} OR coalesce({same_number}, false))"
+
+
+def _explain_column(cells: _Cells, rule: Rule) -> Iterator[Diagnosis]:
+    patterns = patterns_for(rule)
+    for turn in range(_MOST_PER_COLUMN):
+        proposal = _propose(cells, patterns) if cells.left else None
+        if proposal is None:
+            return
+        pattern, shared = proposal
+        params = {f"tie_{turn}_{at}": value for at, value in enumerate(shared)}
+        test = pattern.test(list(params))
+        (rows,) = cells.found.workspace.engine.scan(cells.relation.where(test, params), ["count(*)"])
+        if not _stands_out(rows, cells.left, cells.total, pattern.least_share, pattern.least_rows):
+            return
+        phrase = pattern.phrase(shared if rows >= LEAST_ROWS and not rule.redacted else ())
+        yield diagnosis(
+            pattern.name,
+            rule.name,
+            rows,
+            cells.total,
+            f"In {portion(rows, cells.total, 'changed row')}, {rule.name} {phrase}.",
+        )
+        cells = cells.without(test, params, rows)
+
+
+def _propose(cells: _Cells, patterns: Sequence[Pattern]) -> tuple[Pattern, Shared] | None:
+    """The pattern that covers most of a sample; of equals, the one listed first."""
+    sample = cells.relation.where(f"hash(n) % {max(1, cells.left // _SAMPLE_ROWS)} = 0")
+    rows = cells.found.workspace.engine.rows(sample.select(aliased(p.signature for p in patterns)), sample.params)
+    best, most = None, 0
+    for pattern, signatures in zip(patterns, zip(*rows, strict=True), strict=False):
+        shared, count = pattern.commonest(Counter(signature for signature in signatures if signature is not None))
+        scaled = count * cells.left // len(rows)
+        if count > most and _stands_out(scaled, cells.left, cells.total, pattern.least_share, pattern.least_rows):
+            best, most = (pattern, shared), count
+    return best

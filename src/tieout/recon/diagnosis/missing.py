@@ -1,0 +1,219 @@
+"""Patterns in missing rows. Each holds the missing rows against counts from the whole source."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from math import log
+from typing import Any
+
+from tieout.model.names import printable
+from tieout.model.schema import INSTANTS, Kind
+from tieout.recon.comparison import Comparison
+from tieout.recon.diagnosis.pattern import LEAST_ROWS, VALUE_LEAD, Diagnosis, diagnosis, portion
+from tieout.recon.equality import SOURCE, TEXTS, Rule
+from tieout.recon.feeds import Feed, Pair
+from tieout.recon.rows import MISSING, Differences
+from tieout.sql.relation import Relation
+from tieout.sql.text import bind
+
+_CUTS = 16
+_SLACK_SECONDS = 0.002  # engines round seconds differently
+_MOST_COLUMNS = 50
+_CATEGORIES = TEXTS | {Kind.INTEGER, Kind.DECIMAL, Kind.BOOLEAN, Kind.DATE, Kind.UUID}
+
+
+@dataclass(frozen=True)
+class _Stretch:
+    """Missing rows between two values of a column, with no surviving row among them."""
+
+    rule: Rule
+    rows: int
+    test: str
+    params: dict[str, object]
+
+
+def explain_missing(found: Comparison, differences: Differences, show_values: bool) -> Iterator[Diagnosis]:
+    (total,) = differences.scan(["count(*)"], f"kind = {MISSING}")
+    if total < 3 or total >= found.totals[SOURCE].row_count:
+        return
+    search = _Search(found, differences, total)
+    rest = search.missing
+    times = [rule for rule in search.columns if rule.kind in INSTANTS | {Kind.UNTYPED}][:_MOST_COLUMNS]
+    newest = max(filter(None, (search.stretch(rule, rest, newest=True) for rule in times)), key=_size, default=None)
+    if newest:
+        detail = f"By {newest.rule.name}, {portion(newest.rows, total, 'missing row')} are the source's newest"
+        yield diagnosis(
+            "newest_rows", newest.rule.name, newest.rows, total, f"{detail}: lag, or a load that was cut short."
+        )
+        rest = rest.where(f"NOT coalesce({newest.test}, false)", newest.params)
+    if differences.keys and (run := search.stretch(differences.keys[0], rest, newest=False)):
+        detail = f"In order of {run.rule.name}, {portion(run.rows, total, 'missing row')} form one unbroken range"
+        yield diagnosis("key_range", run.rule.name, run.rows, total, f"{detail}: a chunk or a page that was lost.")
+        rest = rest.where(f"NOT coalesce({run.test}, false)", run.params)
+    yield from search.concentrations(rest, show_values)
+
+
+def _size(stretch: _Stretch) -> int:
+    return stretch.rows
+
+
+class _Search:
+    def __init__(self, found: Comparison, differences: Differences, total: int) -> None:
+        self.found, self.total, self.size = found, total, found.totals[SOURCE].row_count
+        self.engine = differences.workspace.engine
+        self.missing = differences.relation.where(f"kind = {MISSING}")
+        self.columns = {rule: f"k{at}" for at, rule in enumerate(differences.keys)}
+        self.columns |= {rule: f"s{at}" for at, rule in enumerate(differences.values)}
+
+    def _sources(self, rule: Rule) -> Iterator[tuple[Pair, bool]]:
+        """Where to count the source's rows, and whether that is all of them.
+
+        What is in the workspace comes first: it often refutes a pattern, which saves a scan of the database.
+        """
+        found = self.found
+        if found.local:
+            yield found.local, found.local_is_whole
+        parsed = rule.columns[SOURCE].kind == Kind.TEXT != rule.kind
+        if not found.local_is_whole and not parsed:
+            yield found.whole, True
+
+    def stretch(self, rule: Rule, rest: Relation, *, newest: bool) -> _Stretch | None:
+        """The longest stretch of the column's values, or the last one, in which every row is missing."""
+        order = self._order_of(rule, newest)
+        if order is None:
+            return None
+        place = _placed(f"CAST({self.columns[rule]} AS VARCHAR)", order)
+        quantiles = f"quantile_disc({place}, {[step / _CUTS for step in range(_CUTS + 1)]})"
+        left, placed = self.engine.scan(rest, ["count(*)", f"count({place})"])
+        if placed < 3:
+            return None
+        sample = rest.where(f"hash(rowid) % {max(1, placed // 20_000)} = 0")
+        inner, low, high = (
+            self.engine.scan(sample, [quantiles])[0] or [],
+            *self.engine.scan(rest, [f"min({place})", f"max({place})"]),
+        )
+        cuts = sorted({low, *inner, high})
+        bounds = {f"tie_{'new' if newest else 'key'}_{at}": bound for at, bound in enumerate(_bounds(cuts, order))}
+        lost = self.engine.scan(self.missing.where("true", bounds), _counts_above(self.engine.count_if, place, bounds))
+        for pair, whole in self._sources(rule):
+            feed = pair.source
+            there = feed.engine.scan(
+                feed.relation.where("1 = 1", bounds),
+                _counts_above(feed.engine.count_if, _place_in(pair, feed, rule, order), bounds),
+            )
+            best = self._longest(lost, [int(count or 0) for count in there], left, newest)
+            if best is None:
+                return None
+            first, last = list(bounds)[2 * best[0]], list(bounds)[2 * best[1] + 1]
+            test = f"{place} >= {bind(first)} AND {place} <= {bind(last)}"
+            (rows,) = self.engine.scan(rest.where(test, bounds), ["count(*)"])
+            if whole and (rows >= max(LEAST_ROWS, 0.2 * left) or rows == self.total):
+                return _Stretch(rule, rows, test, bounds)
+        return None
+
+    def _order_of(self, rule: Rule, newest: bool) -> str | None:
+        """How the column's values are put in order: as a ``time``, an ``integer`` or ``text``."""
+        if newest or rule.kind in INSTANTS:
+            return "time" if rule.kind in INSTANTS or self.found.whole.source.side.grid else None
+        if rule.kind in (Kind.INTEGER, Kind.DECIMAL, Kind.UNTYPED):
+            text = f"CAST({self.columns[rule]} AS VARCHAR)"
+            if self.engine.scan(self.missing, [f"bool_and(regexp_full_match({text}, '-?[0-9]{{1,18}}'))"])[0]:
+                return "integer"
+        return "text" if rule.kind in TEXTS else None
+
+    def _longest(self, lost: Sequence[int], there: Sequence[int], left: int, newest: bool) -> tuple[int, int] | None:
+        """The first and last cut of the best stretch. Counts come in twos: rows from each cut, and rows past it."""
+        kept = [all_rows - gone for all_rows, gone in zip(there, lost, strict=True)]
+        cuts, best, most = len(lost) // 2, None, 0
+        spans = [(at, cuts - 1) for at in range(cuts)] if newest else combinations(range(cuts), 2)
+        for first, last in spans:
+            rows = lost[2 * first] - lost[2 * last + 1]
+            within = kept[2 * first + 1] - (0 if newest else kept[2 * last])
+            on_the_edges = kept[2 * first] - (0 if newest else kept[2 * last + 1]) - within
+            # How many such stretches would be expected if rows were lost at random.
+            by_chance = (rows - (not newest)) * log(self.total / self.size) + (0 if newest else log(self.total))
+            if within == 0 and on_the_edges <= rows and rows > most and rows >= 0.2 * left and by_chance < log(1e-3):
+                best, most = (first, last), rows
+        return best
+
+    def concentrations(self, rest: Relation, show_values: bool) -> Iterator[Diagnosis]:
+        rules = [rule for rule in self.columns if rule.kind in _CATEGORIES][:_MOST_COLUMNS]
+        for turn in range(2):
+            (left,) = self.engine.scan(rest, ["count(*)"])
+            found = [lump for rule in rules if left >= LEAST_ROWS and (lump := self._lump(rule, rest, left, turn))]
+            if not found:
+                return
+            _, rule, value, rows, share_of_all, test, params = max(found, key=lambda lump: lump[0])
+            shared = f"share one {rule.name}" if value is not None else f"have no {rule.name}"
+            detail = (
+                f"Of the missing rows, {rows / self.total:.0%} {shared}, against {_percent(share_of_all)} of all rows."
+            )
+            if show_values and value is not None and not rule.redacted:
+                detail += f"{VALUE_LEAD}{printable(value)}."
+            yield diagnosis("concentrated", rule.name, rows, self.total, detail)
+            rest = rest.where(f"NOT {test}", params)
+
+    def _lump(
+        self, rule: Rule, rest: Relation, left: int, turn: int
+    ) -> tuple[float, Rule, Any, int, float, str, dict[str, object]] | None:
+        """The column's commonest value among these missing rows, if it is far commoner than in the source."""
+        text = f"CAST({self.columns[rule]} AS VARCHAR)"
+        text = f"tieout_number({text})" if rule.kind == Kind.DECIMAL else text
+        sample = rest.where(f"hash(rowid) % {max(1, left // 5000)} = 0")
+        top = self.engine.rows(
+            f"{sample.select([text, 'count(*) / sum(count(*)) OVER ()'], ['1'])} ORDER BY 2 DESC, 1 LIMIT 1",
+            rest.params,
+        )
+        if not top or top[0][1] < 0.3 or top[0][1] * left < LEAST_ROWS:
+            return None
+        value, name = top[0][0], f"tie_lump_{turn}"
+        params: dict[str, object] = {name: value}
+        test = f"({text} IS NOT DISTINCT FROM {bind(name)})"
+        (among_rest,), (rows,) = (
+            self.engine.scan(part.where(test, params), ["count(*)"]) for part in (rest, self.missing)
+        )
+        pair = next((pair for pair, whole in self._sources(rule) if whole), None)
+        if pair is None:
+            return None
+        feed = pair.source
+        spelled = pair.spelled(feed, rule) if pair.workspace.hosts(feed.engine) else feed.engine.exact(feed.text(rule))
+        condition = f"{spelled} IS NULL" if value is None else f"{spelled} = {bind(name)}"
+        everywhere = int(feed.engine.scan(feed.relation.where(condition, params), ["COUNT(*)"])[0])
+        share, usual = among_rest / left, everywhere / self.size
+        if everywhere < rows or usual >= 1 or not (share >= 2 * usual or (share >= 0.95 and usual <= 0.8)):
+            return None
+        # The log of the odds against such a share by chance.
+        surprise = among_rest * log(share / usual) + (
+            (left - among_rest) * log((1 - share) / (1 - usual)) if share < 1 else 0
+        )
+        return (surprise, rule, value, rows, usual, test, params) if surprise > 12 else None
+
+
+def _percent(share: float) -> str:
+    return f"{share:.0%}" if share >= 0.01 else "under 1%"
+
+
+def _placed(text: str, order: str) -> str:
+    """Text in the workspace as something that sorts."""
+    return {"time": f"epoch(TRY_CAST({text} AS TIMESTAMP))", "integer": f"TRY_CAST({text} AS BIGINT)"}.get(order, text)
+
+
+def _place_in(pair: Pair, feed: Feed, rule: Rule, order: str) -> str:
+    value, column = feed.field(rule)
+    if order == "time" and column.kind in INSTANTS and not rule.zones[SOURCE]:
+        return feed.engine.epoch_seconds(value, column)
+    if order == "integer" and column.kind in (Kind.INTEGER, Kind.DECIMAL):
+        return value
+    return (
+        _placed(pair.spelled(feed, rule), order)
+        if pair.workspace.hosts(feed.engine)
+        else feed.engine.exact(feed.text(rule))
+    )
+
+
+def _bounds(cuts: Sequence[Any], order: str) -> list[Any]:
+    return [cut + slack if order == "time" else cut for cut in cuts for slack in (-_SLACK_SECONDS, _SLACK_SECONDS)]
+
+
+def _counts_above(count_if: Any, place: str, bounds: dict[str, object]) -> list[str]:
+    return [count_if(f"{place} {'>' if at % 2 else '>='} {bind(name)}") for at, name in enumerate(bounds)]

@@ -1,0 +1,175 @@
+"""What ``reconcile`` returns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from decimal import Decimal
+from typing import Any, Literal
+
+from tieout.engines.run import Statement
+from tieout.model.errors import TieoutError
+from tieout.model.findings import Finding, findings_json, passes
+from tieout.recon.diagnosis.pattern import Diagnosis
+from tieout.recon.groups import Groups
+from tieout.recon.rows import ColumnChanges
+
+
+@dataclass(frozen=True, kw_only=True)
+class SideResult:
+    table: str
+    scope: str | None
+    """None for files."""
+    row_count: int
+    null_keys: int | None
+    distinct_keys: int | None
+    duplicate_keys: int | None
+    duplicate_rows: int | None
+    sums: Mapping[str, Decimal]
+    non_null: Mapping[str, int]
+    where: str | None
+    read_at: str
+    version: str | None
+    consistency: str
+    timezone: str | None
+    fingerprint: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RowsResult:
+    status: Literal["match", "mismatch", "invalid_keys"]
+    method: str
+    missing: int | None = None
+    unexpected: int | None = None
+    changed: int | None = None
+    unchanged: int | None = None
+    columns: Mapping[str, ColumnChanges] = field(default_factory=dict)
+    sample: Sequence[Mapping[str, Any]] = field(default_factory=list, repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ComparedColumn:
+    name: str
+    target_name: str
+    source_type: str
+    target_type: str
+    compared_as: str
+    tolerance: str | None
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class ReconcileResult:
+    """One source against one target. ``to_dict()`` is what ``--output json`` prints."""
+
+    source: SideResult
+    target: SideResult
+    key: Sequence[str]
+    sum: Sequence[str]
+    tolerance: Decimal
+    missing_keys: int | None
+    extra_keys: int | None
+    rows: RowsResult | None
+    groups: Groups | None
+    diagnosis: Sequence[Diagnosis]
+    compared: Sequence[ComparedColumn]
+    not_compared: Sequence[str]
+    leniency: Sequence[str]
+    allow_differences: str | None
+    notes: Sequence[str]
+    completeness: Literal["not_checked", "complete", "incomplete"] = "not_checked"
+    completeness_basis: Sequence[str] = ()
+    anomalies: Sequence[Finding] = ()
+    statements: Sequence[Statement] | None = None
+    """What a dry run would have sent. A dry run checks nothing, so it never passes."""
+
+    @property
+    def passed(self) -> bool:
+        return self.statements is None and passes(self.anomalies)
+
+    @property
+    def verdict(self) -> str:
+        if self.statements is not None:
+            return "DRY RUN: nothing was checked."
+        completeness = {
+            "not_checked": "Completeness was not checked: a row lost on both sides would still match.",
+            "complete": f"The target is complete by {', '.join(self.completeness_basis)}.",
+            "incomplete": "The target is incomplete.",
+        }[self.completeness]
+        if not self.passed:
+            types = ", ".join(dict.fromkeys(finding.type for finding in self.anomalies))
+            return f"FAILED: {self.target.table} does not tie out with {self.source.table} ({types}). {completeness}"
+        return f"PASSED: {self._agreement()} {completeness}"
+
+    def _agreement(self) -> str:
+        count = self.source.row_count
+        if not count and not self.target.row_count:
+            return "both sides are empty, so nothing was compared."
+        if self.rows and self.rows.status != "match":
+            return f"the rows that differ are within --allow-differences {self.allow_differences}."
+        checked = ["counts", *["keys"] * bool(self.key), *["totals"] * bool(self.sum), *["rows"] * bool(self.rows)]
+        listed = " and ".join(filter(None, [", ".join(checked[:-1]), checked[-1]]))
+        empty = [name for name in self.sum if not self.source.non_null[name] and not self.target.non_null[name]]
+        caveat = f" Nothing was compared in {', '.join(empty)}: it holds only NULLs." if empty else ""
+        return f"{listed} agree over {count:,} row{'s' * (count != 1)}.{caveat}"
+
+    def to_dict(self) -> dict[str, Any]:
+        fields = {name: value for name, value in asdict(self).items() if name not in ("anomalies", "statements")}
+        if self.groups:
+            del fields["groups"]["differing_totals"]
+        return {"passed": self.passed, **fields, "verdict": self.verdict, **findings_json(self.anomalies)}
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def __repr__(self) -> str:
+        return f"<ReconcileResult {' '.join([self.verdict, *(finding.message for finding in self.anomalies)])}>"
+
+
+@dataclass(frozen=True)
+class PairOutcome:
+    """One pair of a suite: its result, the error that stopped it, or the finding that its target is missing."""
+
+    name: str
+    result: ReconcileResult | None = None
+    error: TieoutError | None = None
+    missing: Finding | None = None
+
+    @property
+    def passed(self) -> bool:
+        return bool(self.result)
+
+    @property
+    def anomalies(self) -> Sequence[Finding]:
+        return self.result.anomalies if self.result is not None else [self.missing] if self.missing else []
+
+    def to_dict(self) -> dict[str, Any]:
+        if self.result is not None:
+            return {"name": self.name, **self.result.to_dict()}
+        error = {"error": self.error.to_dict()} if self.error else {}
+        return {"name": self.name, "passed": False, **error, **findings_json(self.anomalies)}
+
+
+@dataclass(frozen=True)
+class SuiteResult:
+    """Many pairs, in the order of the config."""
+
+    results: Sequence[PairOutcome]
+
+    @property
+    def passed(self) -> bool:
+        return all(outcome.passed for outcome in self.results)
+
+    @property
+    def anomalies(self) -> Sequence[Finding]:
+        return [finding for outcome in self.results for finding in outcome.anomalies]
+
+    @property
+    def verdict(self) -> str:
+        passed, errors = sum(o.passed for o in self.results), sum(bool(o.error) for o in self.results)
+        could_not = f", and {errors} could not be checked" if errors else ""
+        return f"{'PASSED' if self.passed else 'FAILED'}: {passed} of {len(self.results)} pairs tie out{could_not}."
+
+    def to_dict(self) -> dict[str, Any]:
+        results = [outcome.to_dict() for outcome in self.results]
+        return {"passed": self.passed, "results": results, "verdict": self.verdict, **findings_json(self.anomalies)}
+
+    def __bool__(self) -> bool:
+        return self.passed

@@ -1,0 +1,158 @@
+"""The exact comparison of rows, in the workspace. It leaves a table of the differences."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from tieout.engines.packing import pack
+from tieout.local.workspace import Workspace
+from tieout.model.schema import INSTANTS, Kind
+from tieout.recon.equality import Rule
+from tieout.recon.feeds import STREAMED, Feed, Pair
+from tieout.recon.spelling import MACROS
+from tieout.sql.relation import Relation, aliased
+from tieout.sql.text import every, some
+
+CHANGED, MISSING, UNEXPECTED = 0, 1, 2
+KINDS = ("changed", "missing", "unexpected")
+
+
+@dataclass(frozen=True)
+class ColumnChanges:
+    changed: int
+    to_null: int
+    from_null: int
+
+
+@dataclass(frozen=True)
+class Differences:
+    """A table with a row for each difference.
+
+    It has ``kind``; ``k0``… for the key; and for each compared column ``s0``… and ``t0``…, the two sides' values,
+    with ``x0``…, true where they differ.
+    """
+
+    workspace: Workspace
+    relation: Relation
+    keys: Sequence[Rule]
+    values: Sequence[Rule]
+
+    def scan(
+        self, aggregates: Sequence[str], where: str = "true", params: dict[str, object] | None = None
+    ) -> list[Any]:
+        return self.workspace.engine.scan(self.relation.where(where, params), aggregates)
+
+    def count_rows(self) -> tuple[int, int, int, int, int]:
+        """The changed, missing and unexpected rows; then those of the last two that have a whole key."""
+        keyed = every(f"k{at} IS NOT NULL" for at in range(len(self.keys))) if self.keys else "false"
+        tests = [f"kind = {kind}" for kind in (CHANGED, MISSING, UNEXPECTED)]
+        tests += [f"{test} AND {keyed}" for test in tests[1:]]
+        counts = [count or 0 for count in self.scan([f"count(*) FILTER ({test})" for test in tests])]
+        return counts[0], counts[1], counts[2], counts[3], counts[4]
+
+    def count_columns(self) -> dict[str, ColumnChanges]:
+        """For each column that changed."""
+        tests = [
+            f"x{at}{rest}"
+            for at in range(len(self.values))
+            for rest in ("", f" AND t{at} IS NULL", f" AND s{at} IS NULL")
+        ]
+        counts = self.scan([f"sum(CAST({test} AS INTEGER))" for test in tests], f"kind = {CHANGED}")
+        found = {rule.name: ColumnChanges(*counts[3 * at : 3 * at + 3]) for at, rule in enumerate(self.values)}
+        return {name: changes for name, changes in found.items() if changes.changed}
+
+
+def compare_rows(pair: Pair, keys: Sequence[Rule], values: Sequence[Rule], has_null_keys: bool) -> Differences:
+    """Both sides must be in the workspace, and no key may repeat."""
+    workspace = pair.workspace
+    workspace.run.progress("Comparing rows")
+    workspace.define(MACROS)
+    selects = [_paired(pair, keys, values)] if keys else []
+    if has_null_keys or not keys:
+        rest = [feed.where(f"NOT {feed.has_key(keys)}") if keys else feed for feed in pair]
+        selects.append(_left_over(Pair(rest[0], rest[1], workspace), keys, values))
+    return Differences(workspace, workspace.keep(" UNION ALL ".join(selects), pair.params), keys, values)
+
+
+def _paired(pair: Pair, keys: Sequence[Rule], values: Sequence[Rule]) -> str:
+    """Rows paired by key. Values are spelled and judged only in rows that are not the same as they stand."""
+    sides, joined = [], []
+    for feed, alias in zip(pair, "st", strict=True):
+        fields = [feed.field(rule) for rule in values]
+        columns = [*aliased((pair.operand(feed, rule) for rule in keys), "k"), *aliased((v for v, _ in fields), "v")]
+        inner = feed.relation.where(feed.has_key(keys)).select(
+            [f"{column}_tie" for column in columns] + ["true AS tie_here"]
+        )
+        sides.append(f"({inner}) AS {alias}")
+        moved = {rule.columns[feed.role]: feed.field(rule) for rule in keys}
+        moved |= {rule.columns[feed.role]: (f"{alias}.v{at}_tie", fields[at][1]) for at, rule in enumerate(values)}
+        joined.append(replace(feed, moved=moved))
+    both = Pair(joined[0], joined[1], pair.workspace)
+    same = ["s.tie_here IS NOT NULL", "t.tie_here IS NOT NULL", *(_same_as_it_stands(both, rule) for rule in values)]
+    kind = f"if(t.tie_here IS NULL, {MISSING}, if(s.tie_here IS NULL, {UNEXPECTED}, {CHANGED}))::TINYINT"
+    columns = [f"{kind} AS kind", *(f"coalesce(s.k{at}_tie, t.k{at}_tie) AS k{at}" for at in range(len(keys)))]
+    for feed, alias in zip(both, "st", strict=True):
+        columns += aliased((both.operand(feed, rule) for rule in values), alias)
+    on = every(f"s.k{at}_tie = t.k{at}_tie" for at in range(len(keys)))
+    candidates = f"SELECT {', '.join(columns)} FROM {sides[0]} FULL JOIN {sides[1]} ON {on} WHERE NOT {every(same)}"
+    flags = [f"kind = {CHANGED} AND NOT {rule.equal(f's{at}', f't{at}')} AS x{at}" for at, rule in enumerate(values)]
+    differs = some([f"kind <> {CHANGED}", *(f"x{at}" for at in range(len(values)))])
+    # OFFSET keeps DuckDB from copying each spelling into every filter above it.
+    return f"SELECT * FROM (SELECT {', '.join(['*', *flags])} FROM ({candidates} OFFSET 0)) WHERE {differs}"
+
+
+def _same_as_it_stands(pair: Pair, rule: Rule) -> str:
+    form = pair.operand if pair.native(rule) or not rule.verbatim else pair.identity
+    return f"{form(pair.source, rule)} IS NOT DISTINCT FROM {form(pair.target, rule)}"
+
+
+def _left_over(pair: Pair, keys: Sequence[Rule], values: Sequence[Rule]) -> str:
+    """Rows with no key, as multisets: those that one side has more often than the other."""
+    rules, workspace = [*keys, *values], pair.workspace
+    both = " UNION ALL ".join(
+        feed.relation.select(
+            [*aliased((pair.operand(feed, rule) for rule in rules), "tie_"), f"{1 - 2 * feed.role} AS sign"]
+        )
+        for feed in pair
+    )
+    options = []
+    for how in ("cut", "rounded") if any(rule.coarser is not None for rule in rules) else ("",):
+        forms = [_multiset_form(f"tie_{at}", rule, how) for at, rule in enumerate(rules)]
+        kept = [
+            name if name == forms[at] else f"any_value({name}) AS {name}"
+            for at, name in enumerate(f"tie_{n}" for n in range(len(rules)))
+        ]
+        options.append(
+            f"SELECT {', '.join(kept)}, sum(sign) AS n FROM ({both}) GROUP BY {', '.join(forms)} HAVING n <> 0"
+        )
+    if len(options) > 1:  # the coarser side's times were either cut or rounded: take whichever explains more
+        tables = [workspace.keep(option, pair.params) for option in options]
+        options = [min(tables, key=lambda table: workspace.engine.scan(table, ["sum(abs(n))"])[0] or 0).select(["*"])]
+    columns = [
+        f"CAST(if(n > 0, {MISSING}, {UNEXPECTED}) AS TINYINT) AS kind",
+        *(f"tie_{at} AS k{at}" for at in range(len(keys))),
+    ]
+    for alias, test in (("s", "n > 0"), ("t", "n < 0")):
+        columns += aliased((f"if({test}, tie_{len(keys) + at}, NULL)" for at in range(len(values))), alias)
+    columns += [f"false AS x{at}" for at in range(len(values))]
+    return f"SELECT {', '.join(columns)} FROM (SELECT *, unnest(range(CAST(abs(n) AS BIGINT))) FROM ({options[0]}))"
+
+
+def _multiset_form(value: str, rule: Rule, how: str) -> str:
+    if rule.coarser is None:
+        return rule.strictest(value)
+    return f"coalesce(CAST({rule.reduced(value, how)} AS VARCHAR), CAST({value} AS VARCHAR))"
+
+
+def fingerprint(pair: Pair, feed: Feed, rules: Sequence[Rule]) -> str:
+    """A digest of a whole side in the workspace: the sum of its rows' SHA-256, over columns in order of name."""
+    texts = []
+    for rule in sorted(rules, key=lambda rule: rule.name.casefold()):
+        text = pair.spelled(feed, rule)
+        if rule.kind in INSTANTS:
+            text = f"regexp_replace({text}, ' 00:00:00$', '')"
+        texts.append(f"replace({text}, '-', '')" if rule.kind == Kind.UUID else text)
+    digest = f"sha256({pack(feed.engine, ((text, STREAMED) for text in texts))})"
+    rows = Relation(f"({feed.relation.select([f'{digest} AS digest'])})", params=feed.relation.params)
+    sums = feed.engine.scan(rows, [f"sum(CAST('0x' || substr(digest, {at}, 16) AS UBIGINT))" for at in (1, 17)])
+    return "v1:" + "".join(f"{(part or 0) % 2**64:016x}" for part in sums)

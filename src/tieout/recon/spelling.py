@@ -1,0 +1,121 @@
+"""One spelling for each value, whichever way an engine or a file wrote it.
+
+These are DuckDB macros over text. Text that is not of the kind keeps its own spelling behind a ``?``, so it equals
+only the same text. ``equality`` decides which of them applies to a pair of columns.
+"""
+
+import json
+from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
+
+from tieout.engines.dialect import NUMBER_PATTERN
+
+EXACT = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN, traps=[])
+_DAY = "[0-9]{4,7}-[0-9]{2}-[0-9]{2}"
+_CLOCK = "([01][0-9]|2[0-3]):[0-5][0-9]"
+_OFFSET = "(Z|UTC|[+-][0-9]{2}(:?[0-9]{2}){0,2})"
+
+MACROS = rf"""
+CREATE TEMP MACRO tieout_point(sign, whole, part) AS
+  CASE WHEN whole = '' AND part = '' THEN '0'
+  ELSE replace(sign, '+', '') || if(whole = '', '0', whole) || if(part = '', '', '.' || part) END;
+CREATE TEMP MACRO tieout_expanded(t) AS
+  [[tieout_point(n.sign, ltrim(left(d.digits, d.point), '0'), rtrim(substr(d.digits, d.point + 1), '0'))
+    FOR d IN [{{
+      digits: repeat('0', -n.point) || n.digits || repeat('0', n.point - length(n.digits)),
+      point: greatest(n.point, 0)}}]][1]
+   FOR n IN [[{{sign: p.s, digits: p.w || p.f, point: length(p.w) + coalesce(TRY_CAST(p.e AS INTEGER), 0)}}
+     FOR p IN [regexp_extract(t, '^([+-]?)([0-9]*)[.]?([0-9]*)[eE]?(.*)$', ['s', 'w', 'f', 'e'])]][1]]][1];
+CREATE TEMP MACRO tieout_plain(t) AS
+  CASE WHEN NOT regexp_full_match(t, '-?(0|[1-9][0-9]*)[.][0-9]*0|-0') THEN t
+  WHEN trim(t, '-.0') = '' THEN '0'
+  ELSE rtrim(rtrim(t, '0'), '.') END;
+CREATE TEMP MACRO tieout_number(t) AS
+  CASE WHEN t IS NULL OR regexp_full_match(t, '0|-?[1-9][0-9]*|-?(0|[1-9][0-9]*)[.][0-9]*[1-9]') THEN t
+  WHEN regexp_full_match(t, '-?(0|[1-9][0-9]*)[.][0-9]+') THEN tieout_plain(t)
+  WHEN regexp_full_match(t, '{NUMBER_PATTERN}') THEN tieout_expanded(t)
+  WHEN regexp_full_match(t, '(?i)[+-]?nan') THEN 'NaN'
+  WHEN regexp_full_match(t, '(?i)[+-]?inf(inity)?') THEN if(t[1] = '-', '-Infinity', 'Infinity')
+  ELSE '?' || t END;
+CREATE TEMP MACRO tieout_boolean(t) AS
+  CASE WHEN lower(t) IN ('true', 't', 'yes', 'y') THEN '1' WHEN lower(t) IN ('false', 'f', 'no', 'n') THEN '0'
+  ELSE tieout_number(t) END;
+
+CREATE TEMP MACRO tieout_fraction(t) AS rtrim(rtrim(regexp_extract(replace(t, ',', '.'), '[.][0-9]+'), '0'), '.');
+CREATE TEMP MACRO tieout_whole_seconds(t) AS regexp_replace(
+  regexp_replace(upper(t), '^({_DAY})[ T]({_CLOCK})(:[0-9]{{2}})?([.,][0-9]+)? ?', '\1 \2\4'),
+  '^({_DAY} [0-9]{{2}}:[0-9]{{2}})([^:]|$)', '\1:00\2');
+CREATE TEMP MACRO tieout_utc(moment) AS replace(CAST(moment AS VARCHAR), '+00', '');
+CREATE TEMP MACRO tieout_instant(t, zone) AS
+  CASE WHEN t IS NULL THEN NULL
+  WHEN zone IS NULL AND regexp_full_match(t, '{_DAY} {_CLOCK}:[0-5][0-9]([.][0-9]*[1-9])?')
+    AND TRY_CAST(t AS TIMESTAMP) IS NOT NULL THEN t
+  WHEN regexp_full_match(t, '[0-9]{{4}}-(00-[0-9]{{2}}|[0-9]{{2}}-00)( [0-9:.]+)?')
+    THEN if(length(t) = 10, t || ' 00:00:00', left(t, 19) || tieout_fraction(t))
+  WHEN regexp_full_match(t, '(?i){_DAY}([ T]{_CLOCK}(:[0-5][0-9]([.,][0-9]+)?)?)?') THEN coalesce(
+    if(zone IS NULL, CAST(TRY_CAST(tieout_whole_seconds(t) AS TIMESTAMP) AS VARCHAR),
+      tieout_utc(timezone(coalesce(zone, 'UTC'), TRY_CAST(tieout_whole_seconds(t) AS TIMESTAMP))))
+    || tieout_fraction(t), '?' || t)
+  WHEN regexp_full_match(t, '(?i){_DAY}[ T]{_CLOCK}(:[0-5][0-9]([.,][0-9]+)?)? ?{_OFFSET}')
+    THEN coalesce(tieout_utc(TRY_CAST(replace(tieout_whole_seconds(t), 'UTC', 'Z') AS TIMESTAMPTZ))
+    || tieout_fraction(t), '?' || t)
+  WHEN regexp_full_match(t, '{_DAY}( [0-9:.]+)? BC|{_DAY} [(]BC[)]( [0-9:.]+)?')
+    THEN regexp_extract(t, '^[^ ]*') || ' (BC)'
+    || coalesce(nullif(regexp_extract(t, ' [0-9][0-9:.]+'), ''), ' 00:00:00')
+  WHEN lower(t) IN ('infinity', '-infinity') THEN lower(t)
+  ELSE '?' || t END;
+CREATE TEMP MACRO tieout_day(t) AS
+  CASE WHEN length(t) = 10 AND CAST(TRY_CAST(t AS DATE) AS VARCHAR) = t THEN t
+  ELSE replace(tieout_instant(t, NULL), ' 00:00:00', if(regexp_matches(t, ':00[.,]0*[1-9]'), ' 00:00:00', '')) END;
+CREATE TEMP MACRO tieout_instant_nanos(t) AS
+  CAST(epoch_us(TRY_CAST(t AS TIMESTAMP)) AS HUGEINT) * 1000
+  + CAST(rpad(regexp_extract(t, '[.][0-9]{{6}}([0-9]{{1,3}})', 1), 3, '0') AS INTEGER);
+
+CREATE TEMP MACRO tieout_time(t) AS
+  CASE WHEN regexp_full_match(t, '-?[0-9]{{1,3}}:[0-5][0-9](:[0-5][0-9]([.][0-9]+)?)?') THEN
+    regexp_replace(regexp_extract(t || ':00', '^-?[0-9]+:[0-9]{{2}}:[0-9]{{2}}'), '^(-?)([0-9]):', '\10\2:')
+    || tieout_fraction(t)
+  ELSE '?' || t END;
+CREATE TEMP MACRO tieout_time_nanos(t) AS
+  [if(p.n = '-', -1, 1) * ((TRY_CAST(p.h AS HUGEINT) * 3600 + TRY_CAST(p.m AS INTEGER) * 60 + TRY_CAST(p.s AS INTEGER))
+    * 1000000000 + CAST(rpad(p.f, 9, '0') AS BIGINT))
+   FOR p IN [regexp_extract(t, '^(-?)([0-9]+):([0-9]+):([0-9]+)[.]?([0-9]*)$', ['n', 'h', 'm', 's', 'f'])]][1];
+CREATE TEMP MACRO tieout_interval(t) AS
+  CASE WHEN t IS NULL OR regexp_full_match(t, '-?[0-9]+ -?[0-9]+') THEN t
+  WHEN tieout_time_nanos(tieout_time(t)) % 1000 = 0 THEN '0 ' || (tieout_time_nanos(tieout_time(t)) // 1000)
+  ELSE coalesce([(datepart('year', i) * 12 + datepart('month', i)) || ' ' || (((CAST(datepart('day', i) AS HUGEINT) * 24
+      + datepart('hour', i)) * 60 + datepart('minute', i)) * 60000000 + datepart('microseconds', i))
+    FOR i IN [TRY_CAST(if(regexp_matches(t, '[.][0-9]{{7}}|^[0-9.+-]*$'), NULL, t) AS INTERVAL)]][1], '?' || t) END;
+
+CREATE TEMP MACRO tieout_bytes(t) AS
+  CASE WHEN regexp_full_match(t, '(?i)(\\x|0x)?([0-9a-f]{{2}})*') THEN regexp_replace(lower(t), '^.x', '')
+  WHEN regexp_full_match(t, '(?i)[{{]?[0-9a-f]{{8}}(-[0-9a-f]{{4}}){{3}}-[0-9a-f]{{12}}[}}]?')
+    THEN replace(lower(trim(t, '{{}}')), '-', '')
+  ELSE '?' || t END;
+CREATE TEMP MACRO tieout_uuid(t) AS
+  CASE WHEN regexp_full_match(tieout_bytes(t), '[0-9a-f]{{32}}') THEN CAST(CAST(tieout_bytes(t) AS UUID) AS VARCHAR)
+  ELSE '?' || t END;
+
+CREATE TEMP MACRO tieout_places(t) AS length(split_part(t, '.', 2));
+CREATE TEMP MACRO tieout_scaled(t, places) AS
+  TRY_CAST(if(regexp_full_match(t, '-?[0-9]+([.][0-9]+)?'), replace(t, '.', ''), NULL)
+    || repeat('0', places - tieout_places(t)) AS BIGNUM);
+"""
+
+
+def canonical_json(text: str) -> str:
+    """Members in order, numbers by value, no blanks. DuckDB's own normal form puts long numbers through a float."""
+    try:
+        return _json(json.loads(text, parse_float=Decimal, parse_int=Decimal, parse_constant=str))
+    except (ValueError, RecursionError, ArithmeticError):
+        return f"?{text}"
+
+
+def _json(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{_json(name)}:{_json(value[name])}" for name in sorted(value)) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(_json, value)) + "]"
+    if isinstance(value, Decimal):
+        number = EXACT.normalize(value) if value else Decimal(0)
+        return format(number, "f" if abs(number.adjusted()) < 40 else "e")
+    return json.dumps(value)

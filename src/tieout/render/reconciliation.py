@@ -1,0 +1,60 @@
+"""What the terminal and the sign-off page both say about a reconciliation."""
+
+import json
+from collections.abc import Iterator, Mapping
+from decimal import Decimal
+from typing import Any
+
+Json = Mapping[str, Any]
+_KEY_COUNTS = {
+    "distinct_keys": "distinct keys",
+    "duplicate_keys": "repeated keys",
+    "duplicate_rows": "rows past a key's first",
+    "null_keys": "NULL keys",
+}
+
+
+def figure(number: int | Decimal | str) -> str:
+    return f"{number:,f}" if isinstance(number, Decimal) else f"{number:,}" if isinstance(number, int) else str(number)
+
+
+def cell(value: object) -> str:
+    """A row's value, so that NULL, empty text and blanks can be told apart."""
+    if value is None:
+        return "NULL"
+    return f"{value:f}" if isinstance(value, Decimal) else json.dumps(value, ensure_ascii=False)
+
+
+def side_by_side(result: Json) -> Iterator[tuple[str, str, str]]:
+    """Each measure's name, with the source's figure and the target's."""
+    source, target = result["source"], result["target"]
+    yield "rows", figure(source["row_count"]), figure(target["row_count"])
+    if result["key"]:
+        for field, name in _KEY_COUNTS.items():
+            yield name, figure(source[field]), figure(target[field])
+        yield "keys the other side lacks", figure(result["missing_keys"]), figure(result["extra_keys"])
+    for name, count in source["non_null"].items():
+        if name in source["sums"]:
+            yield f"sum of {name}", _total(source, name), _total(target, name)
+        yield f"non-NULL {name}", figure(count), figure(target["non_null"][name])
+
+
+def _total(side: Json, name: str) -> str:
+    if side["non_null"][name]:
+        return figure(side["sums"][name])
+    return "0 (only NULLs)" if side["row_count"] else "0 (no rows)"
+
+
+def rows_sentence(rows: Json) -> str:
+    if rows["status"] == "invalid_keys":
+        return "Rows cannot be paired, since keys repeat."
+    counts = ", ".join(f"{rows[name]:,} {name}" for name in ("unchanged", "changed", "missing", "unexpected"))
+    return f"Rows: {counts} (method: {rows['method']})."
+
+
+def allowances(result: Json) -> list[str]:
+    """Every leniency and tolerance that was in force."""
+    found = [f"--{name.replace('_', '-')}" for name in result["leniency"]]
+    found += [f"{column['name']} within {column['tolerance']}" for column in result["compared"] if column["tolerance"]]
+    found += [f"totals within {figure(result['tolerance'])}"] * bool(result["tolerance"])
+    return found + [f"up to {result['allow_differences']} of the rows may differ"] * bool(result["allow_differences"])

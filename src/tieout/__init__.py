@@ -7,6 +7,8 @@ from importlib import import_module
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from tieout.api.dbt import dbt as dbt
+    from tieout.api.dbt import dbt_run_and_watch as dbt_run_and_watch
     from tieout.api.gate import accept as accept
     from tieout.api.gate import check as check
     from tieout.api.gate import ci as ci
@@ -38,6 +40,8 @@ _HOMES = {
     "investigate": "api.gate",
     "verify": "api.gate",
     "watch": "api.gate",
+    "dbt": "api.dbt",
+    "dbt_run_and_watch": "api.dbt",
     "history": "api.records",
     "report": "api.records",
     "status": "api.records",

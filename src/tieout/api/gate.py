@@ -1,6 +1,8 @@
 """The commands that run the gate, and ``accept``. This is where the gate meets the store."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
 
 from tieout import settings
 from tieout.engines import open_engine
@@ -21,18 +23,27 @@ from tieout.gate.result import Approval, GateResult
 from tieout.gate.rules import read_rules
 from tieout.gate.runner import GateRun, against_scope
 from tieout.model.output import to_json, write_text
+from tieout.model.records import Save
 from tieout.model.request import takes
 from tieout.store import open_store
 
 
-def run_gate(request: ProfileRequest, command: Command) -> GateResult:
-    """Every command that checks tables comes through here."""
+@dataclass(frozen=True, kw_only=True, repr=False)
+class BuildRequest(VerifyRequest):
+    dbt_project: str | Path | None = None
+    """Verify what the last dbt run in this folder built."""
+
+
+def run_gate(
+    request: ProfileRequest, command: Command, examine: Callable[[GateRun], tuple[GateResult, Save]] = GateRun.run
+) -> GateResult:
+    """Every command that checks tables comes through here. ``examine`` lets dbt's commands choose and annotate."""
     connection, rules = settings.connection(request.connection), read_rules(request.config)
     with Run(request) as run, open_store(request.store) as store:
         against = against_scope(request, connection.scope, store.scopes())
         stored = store.scope(against or connection.scope)
         result, save = run.do(
-            lambda: GateRun(open_engine(connection, run), request, command, rules, stored, against).run()
+            lambda: examine(GateRun(open_engine(connection, run), request, command, rules, stored, against))
         )
         run.check()
         if not request.dry_run:
@@ -83,10 +94,14 @@ def check(request: CheckRequest) -> GateResult:
     return run_gate(request, CHECK)
 
 
-@takes(VerifyRequest)
-def verify(request: VerifyRequest) -> GateResult:
+@takes(BuildRequest)
+def verify(request: BuildRequest) -> GateResult:
     """Compare the tables with their baselines, and learn nothing."""
-    return run_gate(request, VERIFY)
+    if request.dbt_project is None:
+        return run_gate(request, VERIFY)
+    from tieout.api.dbt import verify_built
+
+    return verify_built(request, request.dbt_project)
 
 
 @takes(AcceptRequest)

@@ -5,11 +5,14 @@ from typing import Any
 
 import click
 
+from tieout import settings
 from tieout.api.gate import run_accept, run_gate
+from tieout.api.gate import verify as run_verify
 from tieout.cli.options import group, reading, reporting
+from tieout.cli.publishing import Publisher, alerting, publishing
 from tieout.cli.terminal import print_findings, print_statements, print_verdict, progress, say
 from tieout.gate import request as commands
-from tieout.gate.request import AcceptRequest, CheckRequest, Command, ProfileRequest, VerifyRequest
+from tieout.gate.request import AcceptRequest, CheckRequest, Command, ProfileRequest
 from tieout.gate.result import Approval, GateResult
 from tieout.model.errors import TieoutError
 from tieout.model.output import to_json
@@ -46,13 +49,26 @@ def investigate(output: str, error_exit_code: int, **fields: Any) -> int:
 
 
 @click.command()
+@click.option("--schedule", metavar="CRON", help="Keep running, at each tick of this expression, in UTC.")
 @profiling
-def watch(output: str, error_exit_code: int, **fields: Any) -> int:
+@alerting
+def watch(schedule: str | None, publish: Publisher, output: str, error_exit_code: int, **fields: Any) -> int:
     """Compare the tables with their baselines, and learn. A CRITICAL finding fails it.
 
     Example: tieout watch --table orders
     """
-    return print_result(_run(ProfileRequest(**fields), commands.WATCH), output, error_exit_code)
+
+    def tick() -> int:
+        return print_result(_run(ProfileRequest(**fields), commands.WATCH), output, error_exit_code, publish)
+
+    if schedule is None:
+        return tick()
+    if fields["dry_run"]:
+        raise TieoutError("usage", "Pass --schedule or --dry-run, not both.")
+    from tieout.cli.schedule import run_on_schedule
+
+    settings.connection(fields["connection"])  # fail now, not at the first tick
+    return run_on_schedule(schedule, tick, publish, output)
 
 
 def _one_step(command: Command) -> click.Command:
@@ -65,14 +81,15 @@ def _one_step(command: Command) -> click.Command:
     @click.argument("url", required=False)
     @gating
     @profiling
-    def one_step(url: str | None, output: str, error_exit_code: int, **fields: Any) -> int:
+    @publishing
+    def one_step(url: str | None, publish: Publisher, output: str, error_exit_code: int, **fields: Any) -> int:
         request = CheckRequest(**fields if url is None else fields | {"connection": url})
         result = _run(request, command)
         if url is not None and not request.dry_run:
             from tieout.api.setup import save_connection
 
             save_connection(url)
-        return print_result(result, output, error_exit_code)
+        return print_result(result, output, error_exit_code, publish)
 
     return one_step
 
@@ -86,13 +103,17 @@ ci, check = _one_step(commands.CI), _one_step(commands.CHECK)
 @click.option("--ignore", type=click.Choice(["volume"]), multiple=True, help="volume: for a build on a sample.")
 @click.option("--require-baseline", is_flag=True, help="Fail on a table that has no baseline.")
 @click.option("--record", metavar="PATH", help="Also append the run record to this file, as a line of JSON.")
+@click.option("--dbt-project", metavar="DIR", help="Verify what the last dbt run in this project built.")
 @profiling
-def verify(output: str, error_exit_code: int, **fields: Any) -> int:
+@publishing
+def verify(publish: Publisher, output: str, error_exit_code: int, **fields: Any) -> int:
     """Compare the tables with their baselines, and learn nothing, so that a failure repeats.
 
     Example: tieout verify --table orders --against postgresql://db.example.com/shop
     """
-    return print_result(_run(VerifyRequest(**fields), commands.VERIFY), output, error_exit_code)
+    with progress():
+        result = run_verify(**fields)
+    return print_result(result, output, error_exit_code, publish)
 
 
 @click.command()
@@ -134,12 +155,12 @@ def _run(request: ProfileRequest, command: Command) -> GateResult:
         return run_gate(request, command)
 
 
-def print_result(result: GateResult, output: str, error_exit_code: int) -> int:
+def print_result(result: GateResult, output: str, error_exit_code: int, publish: Publisher | None = None) -> int:
     """Print a run's result, and return its exit code."""
     if result.statements is not None:
         print_statements(result.statements, output)
         return 0
-    report = result.to_dict()
+    report = publish(result.to_dict()) if publish else result.to_dict()
     if output == "json":
         click.echo(to_json(report))
     else:
@@ -151,6 +172,10 @@ def print_result(result: GateResult, output: str, error_exit_code: int) -> int:
             say(f"Not checked: {len(result.not_checked) - _MOST_GAPS:,} more, which --output json lists.")
         if result.tables_without_baseline:
             say(f"No baseline before this run: {', '.join(result.tables_without_baseline)}")
+    if lost := report.get("dbt_models_not_found"):
+        say(f"Not checked, as the database lacks them: {', '.join(lost)}", "yellow", err=output == "json")
+    if output == "json" and result.passed and not (result.tables_verified or result.tables_without_baseline):
+        say(result.verdict, err=True)
     for error in result.errors:
         say(f"Error: {error['table']}: {error['message']}", err=True)
     print_verdict(result.verdict, result.passed, output)

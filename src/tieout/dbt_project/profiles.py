@@ -1,5 +1,6 @@
 """The connection URL that a target of ``profiles.yml`` stands for."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -84,6 +85,10 @@ def _sqlite(output: _Output) -> str:
 
 def _postgres(output: _Output) -> str:
     options = {name: output.get(name) for name in ("sslmode", "sslcert", "sslkey", "sslrootcert")}
+    if schema := output.get("schema"):
+        # The target's schema becomes the default one, so that --against pairs a build's with production's.
+        quoted = '"' + schema.replace('"', '""') + '"'
+        options["options"] = "-csearch_path=" + re.sub(r"[\s\\]", r"\\\g<0>", quoted)
     database = output.need("dbname", "database")
     return output.url("postgresql", output.need("host"), output.get("port"), [database], **options)
 

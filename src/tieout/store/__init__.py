@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from tieout import settings
+from tieout.buckets import is_bucket_url, split_url
 from tieout.model.errors import TieoutError
 from tieout.store.local import Store
 
@@ -16,11 +18,19 @@ def store_location(location: str | Path | None = None) -> str:
     named = location or settings.variable("TIEOUT_STORE") or settings.saved().get("store")
     found = str(named or settings.home() / "profiles.db")
     if "://" in found:
-        raise TieoutError("usage", "The store must be a local path.")
+        split_url(found)
+        return found
     return str(Path(found).expanduser().absolute())
 
 
 @contextmanager
 def open_store(location: str | Path | None = None) -> Iterator[Store]:
     """The one place where a store is opened."""
-    yield Store(Path(store_location(location)))
+    found = store_location(location)
+    if not is_bucket_url(found):
+        yield Store(Path(found))
+        return
+    from tieout.store.remote import RemoteStore
+
+    with TemporaryDirectory(prefix="tieout-") as folder:
+        yield RemoteStore(found, Path(folder))

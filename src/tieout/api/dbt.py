@@ -1,0 +1,214 @@
+"""The gate on a dbt project's tables: ``dbt``, ``dbt_run_and_watch`` and ``verify(dbt_project=...)``."""
+
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from tieout import settings
+from tieout.api.gate import run_gate
+from tieout.dbt_project.artifacts import Manifest, Model, read_run_results
+from tieout.dbt_project.profiles import connection_url, find_profiles
+from tieout.dbt_project.project import Project
+from tieout.engines.run import Run
+from tieout.gate.findings import GateFinding
+from tieout.gate.request import VERIFY, CheckRequest, Command, VerifyRequest
+from tieout.gate.result import GateResult
+from tieout.gate.runner import GateRun
+from tieout.gate.selection import Catalog
+from tieout.model.errors import TieoutError
+from tieout.model.findings import findings_json, passes
+from tieout.model.names import match_name
+from tieout.model.records import Save, StoredScope, TableId
+from tieout.model.request import takes
+
+_MOST_NAMES = 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class DbtRequest(CheckRequest):
+    project_dir: str | Path = "."
+    profiles_dir: str | Path | None = None
+    target: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class DbtRunRequest(DbtRequest):
+    build: bool = False
+    """Run ``dbt build`` in place of ``dbt run``."""
+    select: Sequence[str] = ()
+    dbt_arguments: Sequence[str] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class DbtFinding(GateFinding):
+    downstream_models: Sequence[str]
+    downstream_exposures: Sequence[str]
+    upstream_failure: str | None
+    """The furthest model upstream that fails too."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class DbtResult(GateResult):
+    dbt_models_not_found: Sequence[str]
+
+    @property
+    def idle(self) -> bool:
+        return self.passed and not (self.tables_verified or self.tables_without_baseline)
+
+    @property
+    def verdict(self) -> str:
+        return "PASSED: dbt built no model to check, so nothing was checked." if self.idle else super().verdict
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {"dbt_models_not_found": list(self.dbt_models_not_found)}
+
+
+@takes(DbtRequest)
+def dbt(request: DbtRequest) -> GateResult:
+    """Compare every model, seed and snapshot of a dbt project with its baseline, and learn."""
+    return _check_project(request, Command(name="dbt", records=False))
+
+
+@takes(DbtRunRequest)
+def dbt_run_and_watch(request: DbtRunRequest) -> GateResult:
+    """Run dbt, whose output goes to stderr. If it succeeds, compare what it built with the baselines, and learn."""
+    project, command = Project(Path(request.project_dir)), Command(name="dbt-run-and-watch", records=False)
+    if request.dry_run:
+        return _check_project(request, command)
+    with Run(request) as run:
+        _run_dbt(request, project, run.seconds_left())
+        run.check()
+        left = run.seconds_left()
+    return _check_built(replace(request, timeout=left and f"{left:.6f}"), command, project)
+
+
+def verify_built(request: VerifyRequest, folder: str | Path) -> GateResult:
+    if not str(folder).strip():
+        raise TieoutError("usage", "--dbt-project is empty. If it comes from a CI variable, check that it exists.")
+    return _check_built(request, VERIFY, Project(Path(folder)))
+
+
+def _check_project(request: DbtRequest, command: Command) -> GateResult:
+    project = Project(Path(request.project_dir))
+    manifest = Manifest(project.artifact("manifest.json"))
+    request = replace(request, connection=_connection(request, project, request.profiles_dir, request.target))
+    return run_gate(request, command, partial(_examine, manifest, list(manifest.models.values())))
+
+
+def _check_built(request: CheckRequest, command: Command, project: Project) -> GateResult:
+    results = read_run_results(project.artifact("run_results.json"))
+    manifest = Manifest(project.artifact("manifest.json"))
+    # Artifacts travel between machines, and the folder that they name may not.
+    used = results.profiles_dir if Path(results.profiles_dir or "", "profiles.yml").exists() else None
+    target = results.target or (request.target if isinstance(request, DbtRequest) else None)
+    request = replace(request, connection=_connection(request, project, used, target))
+    return run_gate(request, command, partial(_examine, manifest, manifest.built(results)))
+
+
+def _connection(request: CheckRequest, project: Project, folder: str | Path | None, target: str | None) -> str | None:
+    """The profile comes before a saved connection, which may well be another database than dbt built in."""
+    if request.connection is not None or settings.variable("TIEOUT_CONNECTION"):
+        return request.connection
+    profiles = find_profiles(project, folder)
+    if profiles and project.setting("profile"):
+        return connection_url(project, profiles, target)
+    if "connection" not in settings.saved():
+        message = f"No dbt profile was found for {project.folder}. Set DBT_PROFILES_DIR, or pass --connection."
+        raise TieoutError("config", message)
+    return None
+
+
+def _run_dbt(request: DbtRunRequest, project: Project, seconds: float | None) -> None:
+    if not (project.folder / "dbt_project.yml").exists():
+        raise TieoutError("usage", f"{project.folder} has no dbt_project.yml. Pass --project-dir.")
+    command = ["dbt", "build" if request.build else "run", f"--project-dir={project.folder.absolute()}"]
+    if profiles := find_profiles(project, request.profiles_dir):
+        command.append(f"--profiles-dir={profiles.parent.absolute()}")
+    command += [f"--target={request.target}"] if request.target else []
+    for selector in [request.select] if isinstance(request.select, str) else request.select:
+        command += ["--select", selector]
+    results = project.artifact("run_results.json")
+    before = results.exists() and results.stat().st_mtime_ns
+    try:
+        with subprocess.Popen([*command, *request.dbt_arguments], cwd=project.folder, stdout=2) as process:
+            try:
+                code = process.wait(seconds)
+            finally:
+                process.terminate()  # on which dbt cancels its queries
+    except OSError as error:
+        raise TieoutError("config", f"Cannot start dbt: {error.strerror}. Put it on the PATH.") from None
+    except subprocess.TimeoutExpired:
+        raise TieoutError("timeout", "dbt passed --timeout and was stopped. Raise it, or select less.") from None
+    if code:
+        raise TieoutError("query", f"dbt failed with exit code {code}, so nothing was checked. Its output says why.")
+    if not results.exists() or results.stat().st_mtime_ns == before:
+        raise TieoutError("file", f"dbt did not write {results}. To move it, set DBT_TARGET_PATH.")
+
+
+def _examine(manifest: Manifest, models: Sequence[Model], gate: GateRun) -> tuple[GateResult, Save]:
+    engine, default = gate.engine, gate.engine.default_schema
+    stored = _paired(gate.stored, default) if gate.against else gate.stored
+    catalog = Catalog(engine, stored.baselines)
+    # A connection that was given may be to a copy under another name. Only if the project knows this database
+    # does another name mean that a model lies elsewhere, and a table of its name here is not that model.
+    own = match_name(engine.database or "", {model.database or "" for model in manifest.models.values()})
+    found: dict[TableId, Model] = {}
+    lost: list[Model] = []
+    for model in models:
+        elsewhere = own and model.database and model.database != own
+        tables = {} if elsewhere else catalog.built([TableId(model.schema, model.alias)]).tables
+        found |= dict.fromkeys(tables, model)
+        lost += [] if tables else [model]
+
+    # Naming a table that has a baseline and is gone makes it a finding.
+    known = {(table.schema.casefold(), table.name.casefold()): table for table in stored.baselines if not gate.against}
+    gone = {known[key]: model for model in lost if (key := (model.schema.casefold(), model.alias.casefold())) in known}
+    request = replace(gate.request, tables=[*gate.request.tables, *(table.label(default) for table in gone)])
+    result, save = replace(gate, request=request, command=replace(gate.command, built=list(found)), stored=stored).run()
+
+    # A snapshot's rows are all current until one changes.
+    kept = [
+        one for one in result.anomalies if (one.type, str(one.column).lower()) != ("column_all_null", "dbt_valid_to")
+    ]
+    ids = {table.label(default): model.id for table, model in (gone | found).items()}
+    failing = {ids.get(one.table, "") for one in kept if not passes([one], result.fail_on or "critical")}
+    errors = list(result.errors)
+    if result.require_baseline or not (found or gone):
+        message = f"dbt's table is not in {engine.connection.scope}. Check the connection and the target."
+        errors += [{"table": model.name, "type": "not_found", "message": message} for model in lost]
+    anomalies = [_with_lineage(one, manifest, ids.get(one.table, ""), failing) for one in kept]
+    result = replace(result, anomalies=anomalies, errors=errors)
+    outcome = DbtResult(**vars(result), dbt_models_not_found=[model.name for model in lost])
+    report = findings_json(anomalies)
+    verdict = {name: report[name] for name in ("critical", "warning", "info")} | {"passed": outcome.passed}
+    record = save.record and {**save.record, **verdict}
+    return outcome, replace(save, record=record, findings=save.findings and report["anomalies"])
+
+
+def _paired(production: StoredScope, default_schema: str) -> StoredScope:
+    """dbt names a custom schema after the target's own, so ``ci_finance`` pairs with ``analytics_finance``."""
+    prefix = f"{production.default_schema}_"
+    renamed = {
+        table._replace(schema=f"{default_schema}_{table.schema.removeprefix(prefix)}"): baseline
+        for table, baseline in production.baselines.items()
+        if table.schema.startswith(prefix)
+    }
+    return replace(production, baselines={**production.baselines, **renamed})
+
+
+def _with_lineage(finding: GateFinding, manifest: Manifest, id: str, failing: set[str]) -> DbtFinding:
+    models, exposures = manifest.downstream(id)
+    upstream = manifest.furthest_upstream(id, failing)
+    below = [_some(names, noun) for names, noun in ((models, "model"), (exposures, "exposure")) if names]
+    message = finding.message + (f" Downstream: {'; '.join(below)}." if below else "")
+    message += f" Upstream, {upstream} fails too." if upstream else ""
+    fields = vars(replace(finding, message=message))
+    return DbtFinding(**fields, downstream_models=models, downstream_exposures=exposures, upstream_failure=upstream)
+
+
+def _some(names: Sequence[str], noun: str) -> str:
+    rest = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
+    return f"{noun}{'s' if len(names) > 1 else ''} {', '.join(names[:_MOST_NAMES])}{rest}"

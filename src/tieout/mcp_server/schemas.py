@@ -1,0 +1,69 @@
+"""The tools' output schemas. They describe the command line's JSON, which may hold further fields."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class _Open(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+
+class Finding(_Open):
+    table: str
+    column: str | None
+    type: str
+    severity: Literal["INFO", "WARNING", "CRITICAL"]
+    message: str
+    metric: str
+    baseline: float | str | None
+    current: float | str | None
+    change_pct: float | None
+    hint: str
+
+
+class _Findings(_Open):
+    passed: bool
+    anomaly_count: int
+    info: int
+    warning: int
+    critical: int
+    anomalies: list[Finding]
+
+
+class GateReport(_Findings):
+    fail_on: Literal["critical", "warning"] | None
+    against: str | None
+    ignored: list[str]
+    tables_verified: list[str] = Field(description="The tables that were compared with a baseline.")
+    tables_without_baseline: list[str]
+    not_checked: list[dict[str, Any]] = Field(description="Checks that could not be made. They did not pass.")
+    errors: list[dict[str, Any]] = Field(description="Tables that could not be read.")
+
+
+class Side(_Open):
+    table: str
+    row_count: int
+
+
+class ReconcileReport(_Findings):
+    source: Side
+    target: Side
+    missing_keys: int | None
+    extra_keys: int | None
+    rows: dict[str, Any] | None = Field(description="Counts of missing, unexpected and changed rows.")
+    completeness: str
+
+
+class Table(_Open):
+    table: str
+
+
+class Tables(_Open):
+    tables: list[Table]
+
+
+class History(_Open):
+    anomalies: list[Finding] | None = None
+    runs: list[dict[str, Any]] | None = None
+    approvals: list[dict[str, Any]] | None = None

@@ -171,7 +171,7 @@ def test_no_piece_of_the_connection_is_shown(action, github, new_db):
     url = server.url.replace(PASSWORD, "wr%40ng-planted") + "?sslpassword=other-planted"
     job = action(connection=url)
     assert job.outputs["result"] == "error"
-    assert "the database refused the sign-in" in job.summary
+    assert "refused the sign-in" in job.summary
     masks = [line.removeprefix("::add-mask::") for line in job.log.splitlines() if line.startswith("::add-mask::")]
     assert {url.replace("%", "%25"), "wr%2540ng-planted", "wr@ng-planted", "other-planted"} <= set(masks)
     shown = "".join(job.log.splitlines()[len(masks) :]) + job.summary + github.comments[0]["body"]

@@ -1,8 +1,10 @@
 import json
+import os
 
 import pytest
 
 from tests.clouds import S3, Azure, Google, new_bucket
+from tests.services import Endpoint
 from tieout import TieoutError
 from tieout.buckets import RemoteFile, download_matching
 
@@ -95,3 +97,21 @@ def test_the_file_that_googles_oidc_sign_in_leaves_is_used(server_of, monkeypatc
     (tmp_path / "oidc").write_text("expired")
     with pytest.raises(TieoutError, match="sign-in failed"):
         put(f"{bucket}/b", "text")
+
+
+def test_the_session_that_azures_sign_in_leaves_is_used(server_of, monkeypatch, tmp_path):
+    bucket = new_bucket(server_of(Azure), monkeypatch)
+    token = {"accessToken": "from-az", "tokenType": "Bearer", "expiresOn": "2099-01-01 00:00:00.000000"}
+    (tmp_path / "az").write_text(f"#!/bin/sh\necho '{json.dumps(token)}'")
+    (tmp_path / "az").chmod(0o700)
+    (tmp_path / "azureProfile.json").touch()
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    monkeypatch.setenv("AZURE_CONFIG_DIR", str(tmp_path))
+    monkeypatch.delenv("AZURE_STORAGE_ACCOUNT_KEY")
+    # Azurite takes a token over TLS only.
+    with Endpoint() as storage:
+        storage.script = [(404, b"", {})]
+        monkeypatch.setenv("AZURE_STORAGE_ENDPOINT", storage.url)
+        monkeypatch.setenv("AZURE_MSI_ENDPOINT", storage.url)
+        assert RemoteFile(f"{bucket}/a").download(tmp_path / "copy") is None
+    assert storage.requests[0].headers["Authorization"] == "Bearer from-az"

@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -111,3 +112,12 @@ def test_a_file_in_a_bucket_is_a_side(store_on, cli, tmp_path):
         RemoteFile(f"{folder}/{name}.csv").upload(tmp_path / "part", None)
     outcome = cli("reconcile", f"--source={folder}/*.csv", "--target=orders", "--key=id", "--output=json")
     assert (outcome.json["source"]["row_count"], outcome.json["extra_keys"]) == (99, 1)
+
+
+def test_a_bucket_that_stops_answering_ends_at_the_timeout(store_on, server_of):
+    store_on(Google)
+    server_of(Google).script = ["silence"]
+    command = [sys.executable, "-m", "tieout", "ci", "--timeout=2s", "--output=json"]
+    done = subprocess.run(command, capture_output=True)
+    server_of(Google).script = []
+    assert (done.returncode, json.loads(done.stdout)["error"]["type"]) == (1, "timeout")

@@ -86,8 +86,8 @@ def _copy_of_store(folder: Path) -> str:
 
 def _without_scopes(text: str) -> str:
     with suppress(TieoutError):  # then the report holds that error, and no scope
-        text = text.replace(json.dumps(settings.connection().scope)[1:-1], "the database")
-    return re.sub(_DATABASE_URL, "another database", text)
+        text = text.replace(json.dumps(settings.connection().scope)[1:-1], "***")
+    return re.sub(_DATABASE_URL, "***", text)
 
 
 def _log(line: str) -> None:

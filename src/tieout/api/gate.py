@@ -1,6 +1,7 @@
 """The commands that run the gate, and ``accept``. This is where the gate meets the store."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,7 +40,8 @@ def run_gate(
 ) -> GateResult:
     """Every command that checks tables comes through here. ``examine`` lets dbt's commands choose and annotate."""
     connection, rules = settings.connection(request.connection), read_rules(request.config)
-    with Run(request) as run, open_store(request.store) as store:
+    with Run(request) as run, ExitStack() as opened:
+        store = run.do(lambda: opened.enter_context(open_store(request.store)))  # a download counts toward --timeout
         against = against_scope(request, connection.scope, store.scopes())
         stored = store.scope(against or connection.scope)
         result, save = run.do(

@@ -4,7 +4,6 @@ import html
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from urllib.parse import urlsplit
 
 import requests
 
@@ -17,6 +16,7 @@ from tieout.render.markdown import escape
 from tieout.render.outcome import Json, findings
 
 _LINE_CHARACTERS = 600
+_URL = re.compile(r"https?://([^\s/]+@)?(?P<host>[\w.-]+|\[[0-9a-f:]+\])(:\d{1,5})?([/?]\S*)?")
 
 
 @dataclass(frozen=True)
@@ -24,11 +24,11 @@ class Webhook:
     url: str = field(repr=False)
 
     def __post_init__(self) -> None:
-        if not re.fullmatch(r"https?://([^\s/@\[\]]+@)?([\w.-]+|\[[0-9a-f:]+\])(:\d{1,5})?([/?]\S*)?", self.url):
+        if not _URL.fullmatch(self.url):
             raise TieoutError("usage", "--webhook takes an https:// URL. If it is a CI secret, check that it exists.")
 
     def __str__(self) -> str:
-        return f"the webhook at {urlsplit(self.url).hostname}"  # the rest of the URL is its secret
+        return _URL.sub(r"the webhook at \g<host>", self.url)  # the rest of the URL is its secret
 
     def send(self, announcement: Announcement) -> None:
         body = to_json(payload(self.url, announcement)).encode()

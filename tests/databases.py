@@ -20,6 +20,7 @@ class Database:
 
     server_type = None
     placeholder = "%s"
+    holds_nan = True
     types: ClassVar = {
         "int": "BIGINT",
         "text": "VARCHAR(200)",
@@ -101,6 +102,7 @@ class DuckDB(Database):
 
 class SQLite(Database):
     engine = "sqlite"
+    holds_nan = False
     placeholder = "?"
     types: ClassVar = Database.types | {"wide": "TEXT"}  # a DECIMAL column would round to a float
 
@@ -126,6 +128,7 @@ class Postgres(Database):
 
 class MariaDB(Database):
     engine = "mysql"
+    holds_nan = False
     server_type = servers.MariaDB
     types: ClassVar = Database.types | {"timestamp": "DATETIME(6)"}
 

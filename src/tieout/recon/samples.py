@@ -14,6 +14,7 @@ from tieout.recon.arguments import DIFF_FORMATS
 from tieout.recon.equality import ROLES, SOURCE, TARGET, TEXTS, Rule
 from tieout.recon.feeds import Pair
 from tieout.recon.rows import CHANGED, KINDS, MISSING, UNEXPECTED, Differences
+from tieout.recon.spelling import MACROS
 from tieout.recon.totals import tidy
 from tieout.sql.relation import Relation, aliased
 
@@ -79,6 +80,7 @@ def _key(cells: Sequence[str | None], keys: Sequence[Rule]) -> dict[str, object]
 
 def list_repeated_keys(pair: Pair, keys: Sequence[Rule]) -> Relation:
     """From both sides in the workspace: each key that repeats, as ``k0``…, ``source_rows`` and ``target_rows``."""
+    pair.workspace.define(MACROS)
     both = " UNION ALL ".join(
         feed.relation.where(feed.has_key(keys)).select(
             [*aliased(pair.key_forms(feed, keys), "tie_"), f"{feed.role} AS tie_side"]

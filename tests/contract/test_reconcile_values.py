@@ -250,7 +250,8 @@ def test_times_and_intervals(cli, holding):
         "id int, a time, b interval",
         "(1, '06:00:00.5', '1 day'), (2, '06:00', '1 month'), (3, '24:00', '-90 min'), (4, '1:00', '1 year -2 days')",
     )
-    rows = "(1, '06:00:00.5', '24 hours'), (2, '06:00', '30 days'), (3, '24:00:00', '-01:30:00'), (4, '01:00', '12 months -48 hours')"
+    rows = "(1, '06:00:00.5', '24 hours'), (2, '06:00', '30 days'), (3, '24:00:00', '-01:30:00'),"
+    rows += " (4, '01:00', '12 months -48 hours')"
     assert differences(cli, source, holding("duckdb", "id int, a time, b interval", rows)) == {2: "changed"}
     maria = holding(
         "mysql",
@@ -306,7 +307,8 @@ def test_tolerances_are_inclusive_and_exact(cli, holding):
         "id int, f float8, n numeric, t timestamp",
         f"(1, 7.0, {wide}, '2030-01-01'), (2, 200, {wide}, '2030-01-01'), (3, NULL, 0, NULL)",
     )
-    rows = f"(1, 7.03, {wide + 1}, '2030-01-01 00:00:00.001'), (2, 200.2, {wide + 2}, '2030-01-01 00:00:00.001001'), (3, 0, 0, NULL)"
+    rows = f"(1, 7.03, {wide + 1}, '2030-01-01 00:00:00.001'), (2, 200.2, {wide + 2}, '2030-01-01 00:00:00.001001'),"
+    rows += " (3, 0, 0, NULL)"
     target = holding("duckdb", "id int, f float8, n hugeint, t timestamp", rows)
     for tolerance, changed in (("f=0.03", {2, 3}), ("f=0.1%", {1, 3}), ("n=1", {2}), ("t=1ms", {2})):
         flags = ["--key", "id", "--column", tolerance[0], "--column-tolerance", tolerance]

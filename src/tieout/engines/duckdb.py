@@ -180,6 +180,7 @@ class DuckDB(Engine):
             case Kind.DECIMAL if column.scale:
                 return f"rtrim(rtrim({plain}, '0'), '.')"
             case Kind.FLOAT:
+                plain = self._float_digits(value, column)
                 return f"replace(rtrim(replace({plain} || ' ', '.0 ', ''), ' '), 'nan', 'NaN')"
             case Kind.TIMESTAMP if column.zoned:
                 return f"replace({plain}, '+00', '')"
@@ -198,6 +199,17 @@ class DuckDB(Engine):
                 return self.exact(plain)
         return plain
 
+    def _float_digits(self, value: str, column: Column) -> str:
+        """A float's shortest round-trip digits. For about one FLOAT in a thousand, DuckDB prints more."""
+        plain = f"CAST({value} AS VARCHAR)"
+        if column.precision == 64:
+            return plain
+        tries = (f"printf('%.{digits}e', {value})" for digits in (5, 6, 7, 8))
+        cases = " ".join(
+            f"WHEN TRY_CAST({x} AS FLOAT) = {value} THEN CAST(CAST({x} AS DOUBLE) AS VARCHAR)" for x in tries
+        )
+        return f"CASE WHEN strlen({plain}) <= 7 THEN {plain} {cases} END"
+
     def exact(self, text: str) -> str:
         return f'({text} COLLATE "C")'
 
@@ -207,7 +219,9 @@ class DuckDB(Engine):
         if column.kind == Kind.DECIMAL and (column.precision or 39) <= 26:
             return Total([(f"SUM({value})", 0)])
         if column.kind == Kind.FLOAT:
-            return Total(float_parts(value, column, "BIGINT", lambda x: self._digit_parts(f"CAST({x} AS VARCHAR)")))
+            return Total(
+                float_parts(value, column, "BIGINT", lambda x: self._digit_parts(self._float_digits(x, column)))
+            )
         text = f"CAST({value} AS VARCHAR)"
         number = f"{self.matches(text, NUMBER_PATTERN)} AND {self._shift(text)} >= 0"
         if column.kind == Kind.UNTYPED:

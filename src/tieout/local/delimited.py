@@ -5,11 +5,11 @@ import re
 import shutil
 from collections.abc import Iterator
 from itertools import islice
+from pathlib import Path
 
 from tieout.local.datafile import DataFile, Reading, is_utf8
 from tieout.local.grid import Sheet, header_names
-from tieout.local.workspace import Workspace, literal, path_literal
-from tieout.model.errors import TieoutError
+from tieout.local.workspace import Workspace, literal, path_literal, room_to_spill
 
 MAX_LINE_BYTES = 8_000_000
 
@@ -26,27 +26,42 @@ def open_sheet(file: DataFile, reading: Reading, workspace: Workspace) -> Sheet:
             for _ in range(skip):
                 text.readline()
             shutil.copyfileobj(text, copy)
-    columns = ", ".join(f"tie_{at}: 'VARCHAR'" for at in range(len(names)))
+
+    def line_of(row: int) -> int | None:
+        return next((line for line, _ in islice(_records(file, reading, skip, delimiter), row + 1, None)), None)
+
+    def reread() -> str:
+        """DuckDB also refuses a file that mixes line ends, as one that was appended to may. Give it one kind."""
+        starts = bytearray()
+        for line, cells in _records(file, reading, skip, delimiter):
+            starts += bytes(line - len(starts) - 1) + b"\1"
+            if len(cells) != len(names):
+                cut = f"ends before column {len(cells) + 1} of {len(names)}. The file may be cut short; if not, check"
+                problem = cut if len(cells) < len(names) else f"has {len(cells)} fields, not {len(names)}. Check"
+                raise file.fault(f"{problem} the quotes, --delimiter and --skip-rows", line)
+        even = workspace.new_path()
+        with file.open_text(reading) as text, room_to_spill(), even.open("w", encoding="utf-8", newline="") as copy:
+            record = ""
+            for at, physical in islice(enumerate(text), skip, None):
+                if record and starts[at : at + 1] == b"\1":
+                    copy.write(record.rstrip("\r\n") + "\n")
+                    record = ""
+                record += physical
+            copy.write(record.rstrip("\r\n"))
+        return _reader(even, len(names), delimiter)
+
+    return Sheet(names, _reader(path, len(names), delimiter), line_of, reread)
+
+
+def _reader(path: Path, width: int, delimiter: str) -> str:
+    columns = ", ".join(f"tie_{at}: 'VARCHAR'" for at in range(width))
     source = (
         f"read_csv({path_literal(path)}, auto_detect = false, header = true, delim = {literal(delimiter)},"
         f""" quote = '"', escape = '"', allow_quoted_nulls = false, hive_partitioning = false, compression = 'none',"""
         f" max_line_size = {MAX_LINE_BYTES}, buffer_size = {2 * MAX_LINE_BYTES}, columns = {{{columns}}})"
     )
-    if len(names) == 1:  # here DuckDB reads a blank line as a NULL
-        source = f"(SELECT * FROM {source} WHERE tie_0 IS NOT NULL)"
-
-    def line_of(row: int) -> int | None:
-        return next((line for line, _ in islice(_records(file, reading, skip, delimiter), row + 1, None)), None)
-
-    def explain() -> TieoutError:
-        for line, cells in _records(file, reading, skip, delimiter):
-            if len(cells) != len(names):
-                cut = f"ends before column {len(cells) + 1} of {len(names)}. The file may be cut short; if not, check"
-                problem = cut if len(cells) < len(names) else f"has {len(cells)} fields, not {len(names)}. Check"
-                return file.fault(f"{problem} the quotes, --delimiter and --skip-rows", line)
-        return file.fault("mixes line ends, or has a stray quote or a line over 8 MB. Save it again as plain CSV")
-
-    return Sheet(names, source, line_of, explain)
+    # With one column, DuckDB reads a blank line as a NULL.
+    return source if width > 1 else f"(SELECT * FROM {source} WHERE tie_0 IS NOT NULL)"
 
 
 def _find_header(file: DataFile, reading: Reading) -> tuple[int, str]:
@@ -82,5 +97,5 @@ def _records(file: DataFile, reading: Reading, skip: int, delimiter: str) -> Ite
                     yield line, cells
                 line = skip + reader.line_num + 1
         except csv.Error:
-            problem = "has a quote that is stray or never closed. The file may be cut short; if not, check --delimiter"
+            problem = "has a quote that is stray or never closed, or a field over 8 MB. The file may be cut short"
             raise file.fault(problem, line) from None

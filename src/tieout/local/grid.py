@@ -23,8 +23,8 @@ class Sheet:
     """What follows FROM; its columns are ``tie_0`` and so on."""
     line_of: Callable[[int], int | None]
     """The line on which a row, counted from 0, starts."""
-    explain: Callable[[], TieoutError | None] = lambda: None
-    """Why reading ``source`` failed."""
+    reread: Callable[[], str] | None = None
+    """For when ``source`` fails: raises the error that names the line or, if none is at fault, gives another."""
     nested: frozenset[str] = frozenset()
     """The columns that hold JSON."""
 
@@ -62,12 +62,13 @@ def load_grid(sheets: Iterable[tuple[DataFile, Sheet]], workspace: Workspace) ->
             raise file.fault(f"has other columns than {grid.parts[0][1].name}. Reconcile them apart")
         grid.columns = tuple(Column(c.name, "JSON", Kind.JSON) if c.name in sheet.nested else c for c in grid.columns)
         grid.parts.append((count, file, sheet))
+        insert = f"INSERT INTO {grid.table} SELECT {', '.join(f'tie_{folded.index(name)}' for name in names)} FROM"
         try:
-            cells = ", ".join(f"tie_{folded.index(name)}" for name in names)
-            count += engine.look_up(f"INSERT INTO {grid.table} SELECT {cells} FROM {sheet.source}")[0][0]
+            count += engine.look_up(f"{insert} {sheet.source}")[0][0]
         except TieoutError as error:
-            workspace.run.check()
-            raise (None if error.type == "limit" else sheet.explain()) or error from None
+            if error.type != "data" or sheet.reread is None:
+                raise
+            count += engine.look_up(f"{insert} {sheet.reread()}")[0][0]
     _note_empty_cells(grid, workspace)
     return grid
 
@@ -93,7 +94,8 @@ def header_names(file: DataFile, line: int, header: Cells, below: Iterable[Cells
     widths = [sum(bool(cell) for cell in row) for row in islice(below, 20)]
     if max(widths, default=0) > 2 * named - (named == 1 and not names[0]) or (named == 1 and names[0] and 2 in widths):
         raise file.fault(
-            "looks like a title, not a header. Pass --skip-rows N to skip the lines above the header", line
+            "looks like a title, not a header. Pass --skip-rows N to reach the header, or check --delimiter",
+            line,
         )
     if len(names) > MAX_COLUMNS:
         raise TieoutError("limit", f"{file.name} is over the limit of {MAX_COLUMNS:,} columns. Check --delimiter.")

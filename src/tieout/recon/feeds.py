@@ -13,7 +13,7 @@ from tieout.model.errors import TieoutError
 from tieout.model.schema import Column, Kind
 from tieout.recon.equality import ROLES, Rule
 from tieout.recon.sides import Side
-from tieout.recon.spelling import MACROS, canonical_json
+from tieout.recon.spelling import MACROS, TEXT, Spelled, canonical_json
 from tieout.sql.relation import Relation, aliased
 from tieout.sql.text import every
 
@@ -106,16 +106,18 @@ class Pair:
     def native(self, rule: Rule) -> str | None:
         return rule.native((self.source.field(rule)[1], self.target.field(rule)[1]))
 
-    def operand(self, feed: Feed, rule: Rule) -> str:
+    def operand(self, feed: Feed, rule: Rule) -> Spelled:
         """For a feed in the workspace: its value in the form in which the rule compares it."""
         native = self.native(rule)
-        return f"CAST({feed.field(rule)[0]} AS {native})" if native else self.spelled(feed, rule)
+        return Spelled(f"CAST({feed.field(rule)[0]} AS {native})") if native else self.spelled(feed, rule)
 
-    def spelled(self, feed: Feed, rule: Rule) -> str:
+    def spelled(self, feed: Feed, rule: Rule) -> Spelled:
         """For a feed in the workspace: its value as text, in the one spelling of the rule's kind."""
         self.workspace.define(MACROS)
         value, column = feed.field(rule)
-        return value if feed.side.grid else rule.spell(feed.role, feed.engine.text(value, column))
+        return (
+            Spelled(value) if feed.side.grid else Spelled(feed.engine.text(value, column), rule.spell(feed.role, TEXT))
+        )
 
     def identity(self, feed: Feed, rule: Rule) -> str:
         """For a feed in any engine: a form that is the same on both sides only for the same text."""
@@ -124,7 +126,7 @@ class Pair:
 
     def key_forms(self, feed: Feed, keys: Sequence[Rule]) -> list[str]:
         in_workspace = self.workspace.hosts(feed.engine) and all(rule.kind != Kind.JSON or feed.moved for rule in keys)
-        return [self.operand(feed, rule) if in_workspace else self.identity(feed, rule) for rule in keys]
+        return [str(self.operand(feed, rule)) if in_workspace else self.identity(feed, rule) for rule in keys]
 
     def bring(self, rules: Sequence[Rule], *, copy: bool = False) -> "Pair":
         """Both sides in the workspace. Rows that are there already stay as they are, unless ``copy`` is set."""

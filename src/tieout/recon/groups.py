@@ -67,7 +67,7 @@ def _groups_in_place(pair: Pair, grouping: Grouping) -> bool:
 def _totals_by_label(pair: Pair, feed: Feed, by: Sequence[Grouping], sums: Sequence[Rule]) -> dict[Label, Totals]:
     engine, labels = feed.engine, []
     for grouping in by:
-        text = pair.spelled(feed, grouping.rule) if pair.workspace.hosts(engine) else feed.text(grouping.rule)
+        text = str(pair.spelled(feed, grouping.rule)) if pair.workspace.hosts(engine) else feed.text(grouping.rule)
         labels.append(f"SUBSTR({text}, 1, {10 if grouping.grain == 'day' else 7})" if grouping.grain else text)
     fields = [feed.field(rule) for rule in sums]
     inner = feed.relation.select([*aliased(labels, "tie_by_"), *aliased((value for value, _ in fields), "tie_sum_")])

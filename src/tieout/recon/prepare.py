@@ -12,8 +12,8 @@ from tieout.model.names import shown
 from tieout.model.schema import INSTANTS, NUMBERS, Column, Kind
 from tieout.recon.equality import TEXTS, Rule
 from tieout.recon.sides import Side
-from tieout.recon.spelling import MACROS
-from tieout.sql.relation import Relation, aliased
+from tieout.recon.spelling import MACROS, TEXT, Spelled, select_spelled
+from tieout.sql.relation import Relation
 from tieout.sql.text import every
 
 _NUMBER_ADVICE = (
@@ -44,13 +44,14 @@ def prepare(
     workspace.define(MACROS)
     _check_date_formats(reading, workspace)
     ruled = {rule.columns[role]: rule for rule in reversed(rules)}
-    cells = [_cell(grid.cell(column), ruled.get(column), reading) for column in grid.columns]
-    spelled = [ruled[c].spell(role, f"c{at}") if c in ruled else f"c{at}" for at, c in enumerate(grid.columns)]
-    table = workspace.new_name()
-    engine.look_up(
-        f"CREATE TEMP TABLE {table} AS SELECT n, {', '.join(aliased(spelled))} FROM (SELECT"
-        f" rowid - (SELECT min(rowid) FROM {grid.table}) AS n, {', '.join(aliased(cells))} FROM {grid.table})"
-    )
+    cells = {"n": Spelled(f"rowid - (SELECT min(rowid) FROM {grid.table})")}
+    spelled = {"n": Spelled("n")}
+    for at, column in enumerate(grid.columns):
+        rule = ruled.get(column)
+        cells[f"c{at}"] = Spelled(grid.cell(column), _cell(TEXT, rule, reading))
+        spelled[f"c{at}"] = Spelled(f"c{at}", rule.spell(role, TEXT) if rule else TEXT)
+    table, plain = workspace.new_name(), Relation(f"({select_spelled(Relation(grid.table), cells)})")
+    engine.look_up(f"CREATE TEMP TABLE {table} AS {select_spelled(plain, spelled)}")
     _check_cells(grid, table, ruled, summed, workspace)
     engine.look_up(f"DROP TABLE {grid.table}")
     names = [engine.quote(column.name) for column in grid.columns]

@@ -9,7 +9,7 @@ from tieout.local.workspace import Workspace
 from tieout.model.schema import INSTANTS, Kind
 from tieout.recon.equality import Rule
 from tieout.recon.feeds import STREAMED, Feed, Pair
-from tieout.recon.spelling import MACROS
+from tieout.recon.spelling import MACROS, Spelled, select_spelled
 from tieout.sql.relation import Relation, aliased
 from tieout.sql.text import every, some
 
@@ -79,39 +79,40 @@ def _paired(pair: Pair, keys: Sequence[Rule], values: Sequence[Rule]) -> str:
     sides, joined = [], []
     for feed, alias in zip(pair, "st", strict=True):
         fields = [feed.field(rule) for rule in values]
-        columns = [*aliased((pair.operand(feed, rule) for rule in keys), "k"), *aliased((v for v, _ in fields), "v")]
-        inner = feed.relation.where(feed.has_key(keys)).select(
-            [f"{column}_tie" for column in columns] + ["true AS tie_here"]
-        )
-        sides.append(f"({inner}) AS {alias}")
-        moved = {rule.columns[feed.role]: feed.field(rule) for rule in keys}
-        moved |= {rule.columns[feed.role]: (f"{alias}.v{at}_tie", fields[at][1]) for at, rule in enumerate(values)}
+        columns = [*aliased(pair.key_forms(feed, keys), "tie_k"), *aliased((value for value, _ in fields), "tie_v")]
+        sides.append(f"({feed.relation.where(feed.has_key(keys)).select(columns)}) AS {alias}")
+        moved = {rule.columns[feed.role]: (f"{alias}.tie_v{at}", fields[at][1]) for at, rule in enumerate(values)}
         joined.append(replace(feed, moved=moved))
     both = Pair(joined[0], joined[1], pair.workspace)
-    same = ["s.tie_here IS NOT NULL", "t.tie_here IS NOT NULL", *(_same_as_it_stands(both, rule) for rule in values)]
-    kind = f"if(t.tie_here IS NULL, {MISSING}, if(s.tie_here IS NULL, {UNEXPECTED}, {CHANGED}))::TINYINT"
-    columns = [f"{kind} AS kind", *(f"coalesce(s.k{at}_tie, t.k{at}_tie) AS k{at}" for at in range(len(keys)))]
+    kind = f"if(t.tie_k0 IS NULL, {MISSING}, if(s.tie_k0 IS NULL, {UNEXPECTED}, {CHANGED}))::TINYINT"
+    kept = {"kind": Spelled(kind)} | {
+        f"k{at}": Spelled(f"coalesce(s.tie_k{at}, t.tie_k{at})") for at in range(len(keys))
+    }
     for feed, alias in zip(both, "st", strict=True):
-        columns += aliased((both.operand(feed, rule) for rule in values), alias)
-    on = every(f"s.k{at}_tie = t.k{at}_tie" for at in range(len(keys)))
-    candidates = f"SELECT {', '.join(columns)} FROM {sides[0]} FULL JOIN {sides[1]} ON {on} WHERE NOT {every(same)}"
+        kept |= {f"{alias}{at}": both.operand(feed, rule) for at, rule in enumerate(values)}
+    on = every(f"s.tie_k{at} = t.tie_k{at}" for at in range(len(keys)))
+    same = every([f"{kind} = {CHANGED}", *(_same_as_it_stands(both, rule) for rule in values)])
+    candidates = select_spelled(Relation(f"{sides[0]} FULL JOIN {sides[1]} ON {on}").where(f"NOT {same}"), kept)
     flags = [f"kind = {CHANGED} AND NOT {rule.equal(f's{at}', f't{at}')} AS x{at}" for at, rule in enumerate(values)]
     differs = some([f"kind <> {CHANGED}", *(f"x{at}" for at in range(len(values)))])
-    # OFFSET keeps DuckDB from copying each spelling into every filter above it.
-    return f"SELECT * FROM (SELECT {', '.join(['*', *flags])} FROM ({candidates} OFFSET 0)) WHERE {differs}"
+    return f"SELECT * FROM (SELECT {', '.join(['*', *flags])} FROM ({candidates}) OFFSET 0) WHERE {differs}"
 
 
 def _same_as_it_stands(pair: Pair, rule: Rule) -> str:
-    form = pair.operand if pair.native(rule) or not rule.verbatim else pair.identity
-    return f"{form(pair.source, rule)} IS NOT DISTINCT FROM {form(pair.target, rule)}"
+    if not rule.verbatim:
+        return "false"
+    source, target = (pair.operand(feed, rule) if pair.native(rule) else pair.identity(feed, rule) for feed in pair)
+    return f"{source} IS NOT DISTINCT FROM {target}"
 
 
 def _left_over(pair: Pair, keys: Sequence[Rule], values: Sequence[Rule]) -> str:
     """Rows with no key, as multisets: those that one side has more often than the other."""
     rules, workspace = [*keys, *values], pair.workspace
     both = " UNION ALL ".join(
-        feed.relation.select(
-            [*aliased((pair.operand(feed, rule) for rule in rules), "tie_"), f"{1 - 2 * feed.role} AS sign"]
+        select_spelled(
+            feed.relation,
+            {f"tie_{at}": pair.operand(feed, rule) for at, rule in enumerate(rules)}
+            | {"sign": Spelled(f"{1 - 2 * feed.role}")},
         )
         for feed in pair
     )
@@ -146,13 +147,13 @@ def _multiset_form(value: str, rule: Rule, how: str) -> str:
 
 def fingerprint(pair: Pair, feed: Feed, rules: Sequence[Rule]) -> str:
     """A digest of a whole side in the workspace: the sum of its rows' SHA-256, over columns in order of name."""
+    spelled = {f"tie_{at}": pair.spelled(feed, rule) for at, rule in enumerate(rules)}
     texts = []
-    for rule in sorted(rules, key=lambda rule: rule.name.casefold()):
-        text = pair.spelled(feed, rule)
-        if rule.kind in INSTANTS:
-            text = f"regexp_replace({text}, ' 00:00:00$', '')"
+    for name, rule in sorted(zip(spelled, rules, strict=True), key=lambda item: item[1].name.casefold()):
+        text = f"regexp_replace({name}, ' 00:00:00$', '')" if rule.kind in INSTANTS else name
         texts.append(f"replace({text}, '-', '')" if rule.kind == Kind.UUID else text)
     digest = f"sha256({pack(feed.engine, ((text, STREAMED) for text in texts))})"
-    rows = Relation(f"({feed.relation.select([f'{digest} AS digest'])})", params=feed.relation.params)
+    select = f"SELECT {digest} AS digest FROM ({select_spelled(feed.relation, spelled)})"
+    rows = Relation(f"({select})", params=feed.relation.params)
     sums = feed.engine.scan(rows, [f"sum(CAST('0x' || substr(digest, {at}, 16) AS UBIGINT))" for at in (1, 17)])
     return "v1:" + "".join(f"{(part or 0) % 2**64:016x}" for part in sums)

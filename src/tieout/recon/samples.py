@@ -7,6 +7,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
+from tieout.engines.dialect import NUMBER_PATTERN
 from tieout.local.workspace import Workspace, literal
 from tieout.model.errors import TieoutError
 from tieout.model.schema import NUMBERS, Kind
@@ -14,12 +15,10 @@ from tieout.recon.arguments import DIFF_FORMATS
 from tieout.recon.equality import ROLES, SOURCE, TARGET, TEXTS, Rule
 from tieout.recon.feeds import Pair
 from tieout.recon.rows import CHANGED, KINDS, MISSING, UNEXPECTED, Differences
-from tieout.recon.spelling import MACROS
 from tieout.recon.totals import tidy
 from tieout.sql.relation import Relation, aliased
 
 REDACTED = "[redacted]"
-_PLAIN_NUMBER = r"-?(0|[1-9][0-9]*)([.][0-9]+)?"
 _FORMULA = r"^\s*[=+\-@＝＋－＠]|^[\t\r\n]"
 
 
@@ -33,18 +32,17 @@ def _text(value: str, rule: Rule) -> str:
     if rule.kind == Kind.INTERVAL:
         parts = f"TRY_CAST(split_part({text}, ' ', 1) AS INTEGER)", f"TRY_CAST(split_part({text}, ' ', 2) AS BIGINT)"
         text = f"coalesce(CAST(to_months({parts[0]}) + to_microseconds({parts[1]}) AS VARCHAR), {text})"
-    if rule.kind in NUMBERS:
-        text = f"if(starts_with({text}, '?'), {text}, tieout_number({text}))"
-    return f"regexp_replace({text}, '^[?]', '')"
+    return f"if(starts_with({text}, '?'), {text}[2:], {text})"
 
 
 def typed(text: str | None, rule: Rule, side: int = SOURCE) -> object:
     """A value's text as JSON should have it: a number or a boolean where it is one."""
-    if text is None or rule.kind not in NUMBERS | {Kind.BOOLEAN} or not re.fullmatch(_PLAIN_NUMBER, text):
+    if text is None or rule.kind not in NUMBERS | {Kind.BOOLEAN} or not re.fullmatch(NUMBER_PATTERN, text):
         return text
     if rule.kind == Kind.BOOLEAN and text in ("0", "1") and rule.columns[side].kind not in NUMBERS:
         return text == "1"
-    return int(text) if "." not in text and len(text) < 100 else tidy(Decimal(text))
+    number = tidy(Decimal(text))
+    return int(number) if number == number.to_integral_value() else number
 
 
 def _order(values: Sequence[str], rules: Sequence[Rule]) -> str:
@@ -80,7 +78,6 @@ def _key(cells: Sequence[str | None], keys: Sequence[Rule]) -> dict[str, object]
 
 def list_repeated_keys(pair: Pair, keys: Sequence[Rule]) -> Relation:
     """From both sides in the workspace: each key that repeats, as ``k0``…, ``source_rows`` and ``target_rows``."""
-    pair.workspace.define(MACROS)
     both = " UNION ALL ".join(
         feed.relation.where(feed.has_key(keys)).select(
             [*aliased(pair.key_forms(feed, keys), "tie_"), f"{feed.role} AS tie_side"]
@@ -130,7 +127,7 @@ def _write(relation: Relation, columns: Sequence[tuple[str, str]], path: str | P
     cells = [f"tie_{at} AS {quote(name)}" for at, (name, _) in enumerate(columns)]
     if form == "csv":  # a leading apostrophe keeps a spreadsheet from running the cell
         cells = [
-            f"if(regexp_matches(tie_{at}, '{_FORMULA}') AND NOT regexp_full_match(tie_{at}, '{_PLAIN_NUMBER}'),"
+            f"if(regexp_matches(tie_{at}, '{_FORMULA}') AND NOT regexp_full_match(tie_{at}, '{NUMBER_PATTERN}'),"
             f" '''' || tie_{at}, tie_{at}) AS {quote(chr(39) + name if re.match(_FORMULA, name) else name)}"
             for at, (name, _) in enumerate(columns)
         ]

@@ -5,10 +5,15 @@ only the same text. ``equality`` decides which of them applies to a pair of colu
 """
 
 import json
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
 from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
 
 from tieout.engines.dialect import NUMBER_PATTERN
+from tieout.sql.relation import Relation
 
+TEXT = "\x01"
 EXACT = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN, traps=[])
 _DAY = "[0-9]{4,7}-[0-9]{2}-[0-9]{2}"
 _CLOCK = "([01][0-9]|2[0-3]):[0-5][0-9]"
@@ -100,6 +105,38 @@ CREATE TEMP MACRO tieout_scaled(t, places) AS
   TRY_CAST(if(regexp_full_match(t, '-?[0-9]+([.][0-9]+)?'), replace(t, '.', ''), NULL)
     || repeat('0', places - tieout_places(t)) AS BIGNUM);
 """
+
+
+@dataclass(frozen=True)
+class Spelled:
+    """A value, and the spelling to apply to it, written over ``TEXT``."""
+
+    value: str
+    spelling: str = TEXT
+
+    def __str__(self) -> str:
+        return self.spelling.replace(TEXT, self.value)
+
+
+def select_spelled(relation: Relation, columns: Mapping[str, Spelled]) -> str:
+    """A SELECT of these columns by name.
+
+    DuckDB plans each use of a macro slowly and gives it megabytes of buffers, so when many columns share a
+    spelling they go through it once, as a list.
+    """
+    sharing = defaultdict[str, list[str]](list)
+    for name, column in columns.items():
+        sharing[column.spelling].append(name)
+    inner, outer = list[str](), dict[str, str]()
+    for spelling, names in sharing.items():
+        if spelling == TEXT or len(names) <= 8:
+            inner += [f"{columns[name]} AS {name}" for name in names]
+            continue
+        values = ", ".join(columns[name].value for name in names)
+        inner.append(f"list_transform([{values}], lambda tie_text: {Spelled('tie_text', spelling)}) AS {names[0]}_all")
+        outer |= {name: f"{names[0]}_all[{at}] AS {name}" for at, name in enumerate(names, start=1)}
+    # OFFSET keeps DuckDB from copying each spelling into every expression above it.
+    return f"SELECT {', '.join(outer.get(name, name) for name in columns)} FROM ({relation.select(inner)} OFFSET 0)"
 
 
 def canonical_json(text: str) -> str:

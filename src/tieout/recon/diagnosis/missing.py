@@ -205,7 +205,7 @@ def _place_in(pair: Pair, feed: Feed, rule: Rule, order: str) -> str:
     if order == "integer" and column.kind in (Kind.INTEGER, Kind.DECIMAL):
         return value
     return (
-        _placed(pair.spelled(feed, rule), order)
+        _placed(str(pair.spelled(feed, rule)), order)
         if pair.workspace.hosts(feed.engine)
         else feed.engine.exact(feed.text(rule))
     )

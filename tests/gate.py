@@ -1,6 +1,8 @@
 """Fixtures and rows for tests of the gate."""
 
-from datetime import UTC, datetime
+import itertools
+import random
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -48,3 +50,54 @@ def gate(new_db, cli, monkeypatch):
 @pytest.fixture
 def each_gate(db, cli, monkeypatch):
     return Gate(db, cli, monkeypatch)
+
+
+START = datetime(2030, 1, 7)  # a Monday
+SALES = "id int, sold_at timestamp, country text, code text, price float, units int"
+
+
+class Shop:
+    """A table of sales that gains a day at a time, and is checked at 03:00 the next morning."""
+
+    def __init__(self, gate, rows=lambda day: 120, columns=SALES, days=21):
+        self.gate, self.rows, self.day, self._ids = gate, rows, days, itertools.count(1)
+        self._names = [column.split()[0] for column in columns.split(", ")]
+        self._chance = random.Random(7)
+        gate.db.load("sales", columns)
+        self.insert([row for day in range(days) for row in self.sales(day)])
+
+    def sales(self, day, count=None):
+        count, chance = self.rows(day) if count is None else count, self._chance
+        return [
+            {
+                "id": next(self._ids),
+                "sold_at": START + timedelta(day, 86400 * (n + chance.random()) // count),
+                "country": chance.choices(["France", "Spain", "Italy"], [5, 3, 2])[0],
+                "code": f"{chance.randrange(1990, 2020)}-0{chance.randrange(1, 10)}-{chance.randrange(10, 28)}",
+                "price": round(chance.lognormvariate(3, 0.5), 2),
+                "units": chance.randrange(1, 5),
+            }
+            for n in range(count)
+        ]
+
+    def insert(self, rows):
+        self.gate.db.insert("sales", [[row[name] for name in self._names] for row in rows])
+
+    @property
+    def now(self):
+        return START + timedelta(self.day, hours=3)
+
+    def alarms(self, *arguments):
+        return self.gate.alarms(*arguments, at=self.now)
+
+    def next_day(self, spoil=lambda rows: rows, *, rebuild=False):
+        if rebuild:
+            self.gate.db.execute("DELETE FROM sales")
+        self.insert(spoil(self.sales(self.day)))
+        self.day += 1
+        return self.alarms()
+
+
+def spoil(column, value, every=1):
+    """A fault that changes one column in every n-th row."""
+    return lambda rows: [row | {column: value(row[column])} if n % every == 0 else row for n, row in enumerate(rows)]

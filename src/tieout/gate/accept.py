@@ -19,7 +19,7 @@ from tieout.gate.rules import Rules
 from tieout.gate.runner import health_of
 from tieout.gate.selection import Catalog
 from tieout.gate.subject import subject_of
-from tieout.gate.table import Occasion, examine
+from tieout.gate.table import Examined, Occasion, examine
 from tieout.model.errors import TieoutError
 from tieout.model.names import find_name, shown
 from tieout.model.records import Health, Lesson, Save, StoredScope, timestamp
@@ -72,9 +72,17 @@ def propose(engine: Engine, request: AcceptRequest, rules: Rules, stored: Stored
             left = [found for found in present.verdict.findings if found not in findings]
             if not findings and not column and not engine.run.dry_run:
                 raise TieoutError("usage", f"{shown(label)} has no {kind} finding now, so there is nothing to accept.")
-            following = _patched(baseline, present.profile, column, kind, findings, occasion.now)
+            # The history of what is accepted starts again, with the newest batch.
+            since = max((at for at, _, _ in present.batches), default=occasion.now)
+            restart = (column, kind, occasion.now if kind in (*_ROW_COUNT, "freshness_stale") else since)
+            following = _patched(baseline, present.profile, column, kind, findings)
+            following = replace(following, restarts=[*baseline.restarts, restart])
         else:
-            following = (present if baseline is None else examine(subject, None, occasion)).following
+            following = (
+                present.following
+                if baseline is None
+                else _afresh(examine(subject, None, occasion), findings, now.timestamp())
+            )
         changes = [*_changes(baseline.profile if baseline else None, following.profile)] if following else []
         health = [Health(name, health_of(label, left, present))]
     approval = Approval(
@@ -101,8 +109,16 @@ def propose(engine: Engine, request: AcceptRequest, rules: Rules, stored: Stored
     return Proposal(approval, save)
 
 
+def _afresh(first: Examined, findings: list[GateFinding], now: float) -> Baseline | None:
+    """As a first reading, but the table's past counts only from its newest batch, and a silence is accepted too."""
+    since = max((at for at, _, _ in first.batches), default=now)
+    restarts: list[tuple[str | None, str | None, float]] = [(None, None, since)]
+    restarts += [(None, found.type, now) for found in findings if found.type == "freshness_stale"]
+    return first.following and replace(first.following, restarts=restarts)
+
+
 def _patched(
-    baseline: Baseline, present: Profile, column: str | None, kind: str | None, findings: list[GateFinding], now: float
+    baseline: Baseline, present: Profile, column: str | None, kind: str | None, findings: list[GateFinding]
 ) -> Baseline:
     """The baseline with only the accepted measures replaced. Every other finding stands."""
     columns, keys = dict(baseline.profile.columns), dict(baseline.profile.keys)
@@ -117,8 +133,7 @@ def _patched(
                 held[name], **{part: getattr(measured[name], part) for part in _MEASURES.get(kind, ())}
             )
     rows = present.rows if kind in _ROW_COUNT and not column else baseline.profile.rows
-    patched = replace(baseline, profile=replace(baseline.profile, rows=rows, columns=columns, keys=keys))
-    return patched if rows == baseline.profile.rows else replace(patched, steps=[])
+    return replace(baseline, profile=replace(baseline.profile, rows=rows, columns=columns, keys=keys))
 
 
 def _changes(before: Profile | None, after: Profile) -> Iterator[str]:

@@ -66,10 +66,10 @@ def row_count(before: int, peak: int, rows: int, rules: TableRules) -> Verdict:
     drop, growth = rules.limit("volume_drop"), rules.limit("volume_spike")
     expected = (min(before, peak * (1 - (drop or DROP[0]) / 100)), before * (1 + (growth or GROWTH[0]) / 100))
     verdict = Verdict(points=[Point(None, "row_count", rows, *expected)])
-    if rows < before and (severity := grade((peak - rows) / peak * 100, DROP, drop)):
+    if rows < min(before, peak) and (severity := grade((peak - rows) / peak * 100, DROP, drop)):
         message = f"The row count fell from {peak:,} to {rows:,} ({rows / peak - 1:+.1%})."
         verdict.findings.append(finding("volume_drop", severity, None, "row_count", peak, rows, message, expected))
-    elif before and (severity := grade((rows - before) / before * 100, GROWTH, growth)):
+    elif before and rows > before and (severity := grade((rows - before) / before * 100, GROWTH, growth)):
         message = f"The row count rose from {before:,} to {rows:,} ({rows / before - 1:+.1%})."
         verdict.findings.append(finding("volume_spike", severity, None, "row_count", before, rows, message, expected))
     return verdict

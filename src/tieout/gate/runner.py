@@ -170,12 +170,18 @@ class GateRun:
         if examined.following or refused:
             at = timestamp(self.started)
             self._readings.append(Reading(name, "table", at, examined.profile.rows, verdict.points, refused))
+            for start, rows, judged in examined.batches:
+                self._readings.append(Reading(name, "batch", timestamp(start), rows, judged.points, refused))
         if examined.following and self._learns and not refused:
             self._lessons.append(Lesson(name, stored.revision if stored else None, examined.following.stored()))
             self._labels["learned"].append(label)
 
     def _occasion(self, name: TableId) -> Occasion:
+        checked = self.stored.checked_at.get(name)
         return Occasion(
+            learns=self.command.learns,
+            last_checked=datetime.fromisoformat(checked).timestamp() if checked else None,
+            refused=[(datetime.fromisoformat(at).timestamp(), rows) for at, rows in self.stored.refused.get(name, ())],
             now=self.started.timestamp(),
             against=self.against is not None,
             on_sample="volume" in self._ignored,

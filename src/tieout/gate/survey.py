@@ -40,7 +40,7 @@ def survey(subject: Subject, before: Profile | None, salt: int, extras: Aggregat
             wanted[key, "values"] = engine.count_if(whole)
             wanted[key, "exact"] = f"COUNT(DISTINCT CASE WHEN {whole} THEN {engine.exact(subject.joined(key))} END)"
     if small and subject.columns:
-        wanted["checksum"] = engine.sum_hashes(_row_hash(subject, salt))
+        wanted["checksum"] = engine.sum_hashes(row_hash(subject, list(subject.columns), salt))
     found = dict(zip(wanted, engine.scan(relation, list(wanted.values())), strict=True))
 
     rows = int(found["rows"] or 0)
@@ -106,12 +106,10 @@ def _column_aggregates(subject: Subject, name: str, exact: bool) -> Aggregates:
     return wanted
 
 
-def _row_hash(subject: Subject, salt: int) -> str:
-    values = [(subject.value(name), column, column) for name, column in subject.columns.items()]
+def row_hash(subject: Subject, names: list[str], salt: int) -> str:
     engine = subject.engine
-    return engine.row_hash(values, salt) or engine.md5_64(
-        engine.concat([f"'{salt}'", subject.joined(list(subject.columns))])
-    )
+    values = [(subject.value(name), subject.columns[name], subject.columns[name]) for name in names]
+    return engine.row_hash(values, salt) or engine.md5_64(engine.concat([f"'{salt}'", subject.joined(names)]))
 
 
 def _column_profile(subject: Subject, name: str, rows: int, found: Mapping[Hashable, Any]) -> ColumnProfile:

@@ -1,0 +1,141 @@
+"""Finding the time column or rising key that tells new rows from old, and where its mark stands now."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from tieout.gate import names
+from tieout.gate.baseline import Baseline, Layout
+from tieout.gate.profile import Profile
+from tieout.gate.subject import DAY, Subject, can_hold_times
+from tieout.gate.survey import Aggregates
+from tieout.model.schema import INSTANTS, Kind
+from tieout.sql.relation import Relation
+from tieout.sql.text import bind
+
+_MOST_CANDIDATES = 4
+_STALLS = 3
+JUST_AFTER = 0.001
+"""Added to a time mark, since engines keep times to different precisions."""
+
+
+@dataclass(frozen=True)
+class Position:
+    layout: Layout
+    """With the present mark."""
+    continues: bool
+    """Whether the baseline's mark is of the same column, and so can be compared."""
+    moved: bool = False
+    new_rows: int | None = None
+    """The rows past the baseline's mark."""
+    lost: int = 0
+
+
+class Marks:
+    """The aggregates that the survey takes for the layout, and the reading of their results."""
+
+    def __init__(self, subject: Subject, baseline: Baseline, now: float) -> None:
+        self._subject, self._baseline, self._now = subject, baseline, now
+        self._held = held = baseline.layout
+        self._rejected = held.rejected + [
+            name for name in [held.time_column or held.rising_key] if name and self._stalled()
+        ]
+        self._times, self._keys = self._candidates()
+        self.aggregates: Aggregates = {}
+        self.relation: Relation = subject.relation
+        for at, name in enumerate(self._times):
+            self._measure_time(name, f"now{at}")
+        for name in self._keys:
+            self.aggregates["mark", name] = f"MAX({subject.value(name)})"
+        self._marked = held.time_column if held.time_column in self._times else held.rising_key
+        if held.mark is None or self._marked not in (*self._times, *self._keys):
+            self._marked = None
+        else:
+            condition, params = past_mark(subject, held)
+            self._add("past", subject.engine.count_if(condition), params)
+
+    @property
+    def likeliest_time(self) -> str | None:
+        return self._times[0] if self._times else None
+
+    def _stalled(self) -> bool:
+        """Whether the table keeps changing and the mark has never moved. Rows that join the newest day are new."""
+        steps = self._baseline.steps[1:]
+        return len(steps) >= _STALLS and not any(step.moved for step in steps) and steps[-1].at - steps[0].at > DAY
+
+    def _candidates(self) -> tuple[list[str], list[str]]:
+        subject, held, rules = self._subject, self._held, self._subject.rules
+        if rules.time_column or rules.rising_key:
+            return ([rules.time_column], []) if rules.time_column else ([], [rules.rising_key or ""])
+        usable = {name: column for name, column in subject.columns.items() if name not in self._rejected}
+        times = [
+            name
+            for name, column in usable.items()
+            if column.kind in INSTANTS or (can_hold_times(column) and names.is_time_like(name))
+        ]
+        if held.time_column in times and held.mark is not None:
+            return [held.time_column or ""], []
+        singles = [key[0] for key in subject.keys if len(key) == 1]
+        leading = [name for name in list(usable)[:1] if names.is_key_like(name) and not singles]
+        keys = [name for name in singles + leading if name in usable and usable[name].kind == Kind.INTEGER]
+        return sorted(times, key=self._rank)[:_MOST_CANDIDATES], keys[:1]
+
+    def _rank(self, name: str) -> int:
+        return -1 if name == self._subject.table.partition_column else names.arrival_rank(name)
+
+    def _add(self, key: Hashable, aggregate: str, params: Mapping[str, object]) -> None:
+        self.aggregates[key] = aggregate
+        self.relation = replace(self.relation, params={**self.relation.params, **params})
+
+    def _measure_time(self, name: str, parameter: str) -> None:
+        subject, column = self._subject, self._subject.columns[name]
+        arrived, params = subject.compare_time(name, "<=", self._now, parameter)
+        if column.loose:
+            newest = f"MAX(CASE WHEN {arrived} THEN {subject.seconds(name)} END)"
+        else:
+            newest = subject.engine.epoch_seconds(f"MAX(CASE WHEN {arrived} THEN {subject.value(name)} END)", column)
+        self._add(("mark", name), newest, params)
+        self._add(("arrived", name), subject.engine.count_if(arrived), {})
+
+    def position(self, found: Mapping[Hashable, Any], profile: Profile) -> Position:
+        layout = self._chosen(found, profile)
+        name, held, before = layout.time_column or layout.rising_key, self._held, self._baseline.profile.rows
+        if name is None or name != self._marked or held.mark is None:
+            return Position(layout, continues=False, lost=max(0, before - profile.rows))
+        past = int(found["past"] or 0)
+        lost = max(0, before - profile.rows)
+        if not names.marks_changes(name):
+            lost = max(lost, before - held.ahead - (profile.rows - past))
+        moved = layout.mark is not None and layout.mark > held.mark + JUST_AFTER
+        return Position(replace(layout, by_day=held.by_day), True, moved, max(0, past - layout.ahead), lost)
+
+    def _chosen(self, found: Mapping[Hashable, Any], profile: Profile) -> Layout:
+        fitting = []
+        for name in self._times:
+            newest, arrived = found["mark", name], int(found["arrived", name] or 0)
+            # Dates before 1900 stand for unknown ones.
+            newest = float(newest) if newest is not None and newest > -2.2e9 else None
+            layout = Layout(
+                time_column=name,
+                mark=newest,
+                ahead=profile.rows - profile.columns[name].nulls - arrived,
+                rejected=self._rejected,
+            )
+            if name in (self._subject.rules.time_column, self._marked):
+                return layout
+            if newest is not None and arrived >= 0.5 * profile.rows and profile.columns[name].null_rate <= 0.05:
+                # A column whose newest value is recent beats one that is merely well named.
+                fitting.append(((self._now - newest > 45 * DAY, self._rank(name), -newest // DAY), layout))
+        best = min(fitting, key=lambda fit: fit[0])[1] if fitting else None
+        for name in self._keys:
+            mark = found["mark", name]
+            if (best is None or self._rank(best.time_column or "") > 1) and isinstance(mark, int):
+                return Layout(rising_key=name, mark=mark, rejected=self._rejected)
+        return best or Layout(rejected=self._rejected)
+
+
+def past_mark(subject: Subject, layout: Layout) -> tuple[str, Mapping[str, object]]:
+    """The condition for the rows that came after a layout's mark."""
+    if layout.time_column:
+        return subject.compare_time(layout.time_column, ">=", (layout.mark or 0) + JUST_AFTER, "mark")
+    return f"{subject.value(layout.rising_key or '')} > {bind('mark')}", {"mark": layout.mark}

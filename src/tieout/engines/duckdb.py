@@ -134,6 +134,10 @@ class DuckDB(Engine):
             cause = "unknown_name"
         return self.failure(cause, type(error).__name__)
 
+    def use_one_thread(self) -> None:
+        if not self._shared:  # the setting is the whole database's
+            self.look_up("SET threads = 1")
+
     def _catalog(self, fields: str, function: str, database: str | None, **equal: str | None) -> list[Row]:
         wanted = {"database_name": database or self.database} | {k: v for k, v in equal.items() if v is not None}
         where = " AND ".join(f"{name} = {bind(name)}" for name in wanted)

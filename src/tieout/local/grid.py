@@ -10,7 +10,7 @@ from tieout.local.workspace import Workspace
 from tieout.model.errors import TieoutError
 from tieout.model.schema import Column, Kind
 
-MAX_COLUMNS = 10_000
+MAX_COLUMNS = 2_000
 Cells = Sequence[str | None]
 
 
@@ -55,6 +55,7 @@ def load_grid(sheets: Iterable[tuple[DataFile, Sheet]], workspace: Workspace) ->
         folded = [name.casefold() for name in sheet.names]
         if not grid.parts:
             names = folded
+            workspace.expect_columns(len(names))
             grid.columns = tuple(Column(name, "text", Kind.UNTYPED) for name in sheet.names)
             cells = ", ".join(f"tie_{at} VARCHAR" for at in range(len(names)))
             engine.look_up(f"CREATE TEMP TABLE {grid.table} ({cells})")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from tieout.engines import open_engine
 from tieout.engines.base import Engine
@@ -17,6 +17,10 @@ from tieout.sql.text import Params
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+    from tieout.engines.duckdb import DuckDB
+
+WIDE = 100
 
 
 def literal(text: str | Path) -> str:
@@ -32,22 +36,23 @@ def path_literal(path: Path) -> str:
 class Workspace:
     def __init__(self, run: Run) -> None:
         self.run = run
-        self._engine: Engine | None = None
+        self.is_wide = False
+        self._engine: DuckDB | None = None
         self._defined: set[str] = set()
         self._numbers = itertools.count()
 
     def offer(self, engine: Engine) -> None:
         """Work inside a side's own DuckDB connection, in temporary tables, so that its rows need no copy."""
         if self._engine is None and engine.connection.engine == "duckdb":
-            self._engine = engine
+            self._engine = cast("DuckDB", engine)
 
     def hosts(self, engine: Engine) -> bool:
         return engine is self._engine
 
     @property
-    def engine(self) -> Engine:
+    def engine(self) -> "DuckDB":
         if self._engine is None:
-            self._engine = open_engine(Connection("duckdb", "", "the local workspace"), self.run)
+            self._engine = cast("DuckDB", open_engine(Connection("duckdb", "", "the local workspace"), self.run))
         return self._engine
 
     @cached_property
@@ -65,12 +70,26 @@ class Workspace:
             self._defined.add(macros)
             self.engine.look_up(macros)
 
+    def expect_columns(self, count: int) -> None:
+        """DuckDB buffers each column in each thread, so wide rows stay within the memory limit only in one."""
+        if count > WIDE and not self.is_wide:
+            self.is_wide = True
+            self.engine.use_one_thread()
+
     def keep(self, select: str, params: Params | None = None) -> Relation:
-        """A query's result as a table. A dry run notes the query, and keeps only its shape."""
+        """A query's result, with a ``rowid``. A dry run notes the query, and keeps only its shape.
+
+        Wide rows go to Parquet, since a table pins 256 KB for each column; they must be of types that it holds.
+        """
         name = self.new_name()
         if self.run.dry_run:
             self.engine.rows(select, params)
             select = f"SELECT * FROM ({select}) LIMIT 0"
+        if self.is_wide:
+            path = self.new_path()
+            options = "FORMAT parquet, ROW_GROUP_SIZE 2048, DICTIONARY_SIZE_LIMIT 0"
+            self.engine.look_up(f"COPY ({select}) TO {literal(path)} ({options})", params)
+            return Relation(f"(SELECT *, file_row_number AS rowid FROM {_parquet(path)})")
         self.engine.look_up(f"CREATE TEMP TABLE {name} AS {select}", params)
         return Relation(name)
 
@@ -84,7 +103,11 @@ class Workspace:
             for arrays in batches:
                 writer.write_batch(pa.record_batch(list(arrays), schema=schema))
                 count += len(arrays[0])
-        return Relation(f"read_parquet({path_literal(path)}, hive_partitioning = false)"), count
+        return Relation(_parquet(path)), count
+
+
+def _parquet(path: Path) -> str:
+    return f"read_parquet({path_literal(path)}, hive_partitioning = false)"
 
 
 @contextmanager

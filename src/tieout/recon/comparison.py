@@ -42,6 +42,7 @@ def compare(pair: Pair, plan: Plan, *, rows: bool, method: str, bring_all: bool 
     in_place = pair.shares_engine and not hosted and not bring_all
     in_place = in_place and all(rule.spelled_alike for rule in keys) and all(rule.verbatim for rule in values)
     narrows = bool(rules) and not bring_all and (rows or not (in_place or hosted)) and can_narrow(keys, values)
+    pair.workspace.expect_columns(len(rules))
     if rules and not hosted and (rows or not in_place):
         _warm_up()
     found, narrowed = _totals_and_checksums(pair, plan, values, method if narrows else "exact")

@@ -101,7 +101,7 @@ class Rule:
         return SOURCE if source.scale < target.scale else TARGET
 
     @cached_property
-    def _native_number(self) -> str | None:
+    def native_number(self) -> str | None:
         """A DuckDB type that holds both sides' numbers exactly, which compares faster than their spelling."""
         kinds = {column.kind for column in self.columns}
         if any(column.loose for column in self.columns):
@@ -121,7 +121,7 @@ class Rule:
         if self.kind in INSTANTS and not any(self.zones):
             plain = all(column.kind in INSTANTS and column.scale != 9 and not column.zoned for column in held)
             return self.kind.upper() if plain else None
-        return self._native_number
+        return self.native_number
 
     def spell(self, side: int, text: str) -> str:
         """One side's text in the spelling that decides equality."""

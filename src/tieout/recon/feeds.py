@@ -138,7 +138,8 @@ class Pair:
 def bring(feed: Feed, rules: Sequence[Rule], workspace: Workspace, *, copy: bool = False) -> Feed:
     rules = list({rule.columns[feed.role]: rule for rule in reversed(rules)}.values())[::-1]
     fields = [feed.field(rule) for rule in rules]
-    if not workspace.hosts(feed.engine) or any(rule.kind == Kind.JSON for rule in rules):
+    as_text = (copy and workspace.is_wide) or any(rule.kind == Kind.JSON for rule in rules)
+    if as_text or not workspace.hosts(feed.engine):
         select = feed.relation.select([f"{pack(feed.engine, fields)} AS tie_row"])
         with closing(feed.engine.stream(select, feed.relation.params)) as batches:
             return land(feed, (batch.column(0) for batch in batches), rules, workspace)

@@ -27,7 +27,7 @@ def _text(value: str, rule: Rule) -> str:
     if rule.redacted:
         return f"'{REDACTED}'"
     text = f"CAST({value} AS VARCHAR)"
-    if rule.kind in TEXTS:
+    if rule.kind in TEXTS or rule.native_number:
         return text
     if rule.kind == Kind.INTERVAL:
         parts = f"TRY_CAST(split_part({text}, ' ', 1) AS INTEGER)", f"TRY_CAST(split_part({text}, ' ', 2) AS BIGINT)"
@@ -57,12 +57,14 @@ def sample_differences(found: Differences, limit: int) -> list[dict[str, Any]]:
     keys, values = found.keys, found.values
     names = [f"k{at}" for at in range(len(keys))]
     order = _order(names + [f"coalesce(s{at}, t{at})" for at in range(len(values[:20]))], [*keys, *values[:20]])
-    columns = ["kind", *(_text(name, rule) for name, rule in zip(names, keys, strict=True))]
+    columns = ["rowid", "kind", *(_text(name, rule) for name, rule in zip(names, keys, strict=True))]
     for at, rule in enumerate(values):
         columns += [_text(f"s{at}", rule), _text(f"t{at}", rule), f"x{at}"]
-    first = f"({found.relation.select(['*'])} ORDER BY {order} LIMIT {limit:d})"
-    sample = []
-    for kind, *cells in found.workspace.engine.rows(f"SELECT {', '.join(columns)} FROM {first} ORDER BY {order}"):
+    engine, sample = found.workspace.engine, []
+    first = [rowid for (rowid,) in engine.rows(f"{found.relation.select(['rowid'])} ORDER BY {order} LIMIT {limit:d}")]
+    chosen = found.relation.where(f"rowid IN ({', '.join(map(str, [-1, *first]))})")
+    rows = {rowid: row for rowid, *row in engine.rows(chosen.select(columns))}
+    for kind, *cells in (rows[rowid] for rowid in first):
         triples = [(rule, cells[len(keys) + 3 * at :][:3]) for at, rule in enumerate(values)]
         entry = {"kind": KINDS[kind], "key": _key(cells, keys) if keys else None}
         for side, absent in ((SOURCE, UNEXPECTED), (TARGET, MISSING)):

@@ -9,7 +9,7 @@ from tieout import settings
 from tieout.engines import open_engine
 from tieout.engines.base import Engine
 from tieout.local.datafile import DataFile, find_files, has_file_ending, is_file_name, version_of
-from tieout.local.grid import Grid, load_grid
+from tieout.local.grid import MAX_COLUMNS, Grid, load_grid
 from tieout.local.parquet import open_parquet
 from tieout.local.workspace import Workspace
 from tieout.model.connection import Connection, parse_connection
@@ -21,7 +21,6 @@ from tieout.recon.equality import ROLES, SOURCE, TARGET
 from tieout.recon.request import ReconcileRequest
 from tieout.sql.relation import Relation
 
-MAX_COLUMNS = 2_000
 _READERS = {"csv": "delimited", "tsv": "delimited", "json": "json_rows", "jsonl": "json_rows", "xlsx": "excel"}
 
 

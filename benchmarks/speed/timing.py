@@ -1,0 +1,77 @@
+"""Timing whole processes, each of which must first prove that it found the right answer."""
+
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+PEERS = {
+    "reladiff": ["reladiff[postgresql,mysql]==0.6.0"],
+    "scherlok": ["scherlok[duckdb]==1.0.5"],
+    "diffly": ["diffly==1.6.0"],
+    "datacompy": ["datacompy==1.1.0"],
+}
+
+
+def peer(name, program=None):
+    """A peer's program, installed from PyPI into an environment of its own."""
+    home = ROOT / ".venvs" / f"peer-{name}"
+    if not (home / "ready").exists():
+        subprocess.run(["uv", "venv", "--quiet", "--allow-existing", home], check=True)
+        subprocess.run(
+            ["uv", "pip", "install", "--quiet", "--compile-bytecode", "--python", home, *PEERS[name]], check=True
+        )
+        (home / "ready").touch()
+    return home / "bin" / (program or name)
+
+
+@dataclass
+class Contender:
+    name: str
+    command: list
+    is_right: Callable[[str], bool]
+    """Given what the command printed."""
+    settings: dict = field(default_factory=dict)
+    before: Callable[[], None] = lambda: None
+    seconds: list = field(default_factory=list)
+    megabytes: list = field(default_factory=list)
+
+    def run(self):
+        self.before()
+        # GNU time reports the child's own peak; ours would include the memory of this process, which forked it.
+        with tempfile.NamedTemporaryFile("r") as peak:
+            command = ["/usr/bin/time", "--quiet", "--format=%M", f"--output={peak.name}", *map(str, self.command)]
+            start = time.perf_counter()
+            done = subprocess.run(command, env=os.environ | self.settings, capture_output=True, text=True)
+            self.seconds.append(time.perf_counter() - start)
+            self.megabytes.append(int(peak.read()) * 1024 / 1e6)
+        if not self.is_right(done.stdout):
+            raise SystemExit(
+                f"{self.name} did not give the right answer:\n{done.stdout[-2000:]}\n{done.stderr[-2000:]}"
+            )
+
+    @property
+    def median(self):
+        return statistics.median(self.seconds)
+
+    def __str__(self):
+        return f"{self.name} {self.median:.2f} s, {max(self.megabytes):,.0f} MB"
+
+
+def race(work, ours, others, runs):
+    """Print a row of the table. Of the other tools and their settings, one run each picks the fastest."""
+    for contender in others if len(others) > 1 else ():
+        contender.run()
+    best = min(others, key=lambda contender: contender.seconds, default=None)
+    for turn in range(runs):  # in turns, so that noise falls on both
+        for contender in filter(None, (ours, best)):
+            if len(contender.seconds) <= turn:
+                contender.run()
+    ratio = f"{best.median / ours.median:.1f}x" if best else ""
+    also = "; ".join(str(contender) for contender in others if contender is not best)
+    print(f"| {work} | {ours} | {best or ''} | {ratio} | {also} |", flush=True)

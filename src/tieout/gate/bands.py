@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from itertools import pairwise
-from math import sqrt
+from math import exp, sqrt
 from statistics import NormalDist
 
 from tieout.gate.subject import DAY, HOUR, WEEK
@@ -49,6 +49,14 @@ def median(values: Sequence[float]) -> float:
 def count_limit(rate: float, trials: float, known: float, z: float, side: int) -> float:
     """The binomial limit on a count, for a rate that was itself learned from ``known`` trials."""
     rate = min(max(rate, 0.3 / (known + 1)), 1 - 0.3 / (known + 1))
+    if side > 0 and (mean := trials * rate) < 0.5 and trials >= 5:
+        # So rare a count is far from bell-shaped: add up Poisson's terms instead.
+        count, term, tail = 0, exp(-mean), 1 - exp(-mean)
+        while tail > NormalDist().cdf(-z):
+            count += 1
+            term *= mean / count
+            tail -= term
+        return count + 0.5
     deviation = sqrt(trials * rate * (1 - rate) * (1 + trials / (known + 1)))
     skew = (z * z - 1) / 6 * (1 - 2 * rate)
     if side * skew < 0:  # on the short side of a skewed count, the correction cannot pass the mean

@@ -85,7 +85,7 @@ def null_backstop(series: Series) -> Iterator[GateFinding]:
 
 
 def fillers(series: Series) -> Iterator[GateFinding]:
-    yield from _rise(series, "non_finite_values", "non_finite_rate", _of("unfit"), 0, "the values are NaN or infinite")
+    yield from _rise(series, "non_finite_values", "non_finite_rate", _of("unfit"), 0.0, "the values are NaN or infinite")
     yield from _rise(series, "blank_rate_change", "blank_rate", _of("blank"), 0.015, "the values are blank")
     trait = "the values are words such as N/A or unknown"
     yield from _rise(series, "placeholder_value", "filler_rate", _of("filler"), 0.02, trait)
@@ -209,6 +209,9 @@ def text_pattern(series: Series) -> Iterator[GateFinding]:
     def matters(length: float, deviation: float) -> float:
         return max(1.2 if counter else 0.25, length / 10, 0.75 * deviation)
 
+    # Where a few values recur, their mix sets the length, and the values themselves are watched.
+    if few and not series.cells.get("top", {}).keys() - _recurring(series, "top", "text_shape_change"):
+        return
     if out := series.average("text_shape_change", "mean_length", lengths, matters):
         message = f"the mean length is {out.value:.1f}, where {max(0, out.low):.1f} to {out.high:.1f} was expected."
         yield finding(
@@ -325,9 +328,10 @@ def repeats(series: Series) -> Iterator[GateFinding]:
 
     def share(cells: Cells) -> tuple[float, float]:
         # A sample holds both of two equal rows only as often as it holds any one.
-        trials = cells["values"] * cells.get("sampled", 1.0)
-        return min(cells["values"] - cells["distinct"], trials), trials
+        trials = cells["distinct"] * cells.get("sampled", 1.0)
+        return min(cells["repeated"], trials), trials
 
+    # Counted among distinct rows, so that one large group of equal rows weighs no more than a pair.
     kind = "duplicate_rows" if is_row else "cardinality_change"
     out = series.share(kind, "duplicate_rate" if series.name == WHOLE_ROW else None, share, 0.01)
     if not out or (series.name != WHOLE_ROW and out.usual > _NEVER):
@@ -335,9 +339,10 @@ def repeats(series: Series) -> Iterator[GateFinding]:
     # Rows that are equal by chance get commoner as a batch grows.
     sizes = [old["values"] / old.get("sampled", 1.0) for old in series.earlier]
     growth = series.cells["values"] / series.cells.get("sampled", 1.0) / median(sizes)
-    if out.value > min(out.usual * growth, 1 - (1 - out.usual) / growth - 0.03 if out.usual < 0.6 else 1.0):
-        trait = {WHOLE_ROW: "the rows repeat another, ids aside", GRAIN: "the rows repeat another's time and labels"}
-        yield _share_finding(series, kind, "duplicate_rate", out, trait.get(series.name, "the values are repeats"))
+    if out.value > 1 - (1 - out.usual) ** max(1.0, growth):
+        trait = {WHOLE_ROW: "the distinct rows occur twice or more, ids aside", GRAIN: "the times and labels repeat"}
+        severity: Severity | None = "CRITICAL" if out.value == 1 and out.worst < 0.5 else None
+        yield _share_finding(series, kind, "duplicate_rate", out, trait.get(series.name, "the values repeat"), severity)
 
 
 # Causes come before their consequences.

@@ -215,6 +215,7 @@ def _sums(subject: Subject) -> dict[str, str]:
         "rows": "SUM(times)",
         **{name: f"SUM(CASE WHEN {condition} THEN times END)" for name, condition in counts.items()},
         "distinct": subject.engine.count_if(present),
+        "repeated": subject.engine.count_if(f"({present}) AND times > 1"),
         **{name: f"SUM(CASE WHEN {_SIZED} THEN {term} * times END)" for name, term in totals.items()},
         "length": f"SUM({length} * times)",
         "length_squares": f"SUM({length} * {length} * times)",
@@ -223,9 +224,9 @@ def _sums(subject: Subject) -> dict[str, str]:
 
 _MEASURES = {
     "opaque": (),
-    "row": ("distinct",),
-    "label": ("distinct",),
-    "text": ("distinct", "blank", "filler", "padded", "upper", "lower", "length", "length_squares"),
+    "row": ("distinct", "repeated"),
+    "label": ("distinct", "repeated"),
+    "text": ("distinct", "repeated", "blank", "filler", "padded", "upper", "lower", "length", "length_squares"),
     "number": (
         *("distinct", "zero", "negative", "whole", "tenths", "unfit", "sized"),
         *("sum", "squares", "logs", "log_squares"),

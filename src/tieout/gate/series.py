@@ -111,6 +111,8 @@ class Series:
             usual = _rate(centre)
             if own_limit:
                 return usual + side * (own_limit / 100 - 1e-9)
+            if not matters and not typical:  # a single one counts
+                return 0.0
             chance = side * max(side * usual, side * typical) if small else usual
             limits = (
                 _rate(centre + side * expected.reach(self.z, side)),

@@ -133,7 +133,7 @@ def _patched(
                 held[name], **{part: getattr(measured[name], part) for part in _MEASURES.get(kind, ())}
             )
     rows = present.rows if kind in _ROW_COUNT and not column else baseline.profile.rows
-    return replace(baseline, profile=replace(baseline.profile, rows=rows, columns=columns, keys=keys))
+    return replace(baseline, profile=Profile(rows=rows, columns=columns, keys=keys))
 
 
 def _changes(before: Profile | None, after: Profile) -> Iterator[str]:

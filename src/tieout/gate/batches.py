@@ -79,7 +79,7 @@ class Batches:
             self.whole(content.ALL, judged=not grows)
 
     def _measure(self, relation: Relation, rows: int, period: str = "0") -> dict[int, dict[str, Cells]]:
-        found, share = detail.measure(self.subject, relation, rows, self.baseline, period)
+        found, share = detail.measure(self.subject, relation, rows, self.profile.rows, self.baseline, period)
         for cells in (cells for columns in found.values() for cells in columns.values()) if share < 1 else ():
             cells["sampled"] = share
         return found
@@ -149,7 +149,8 @@ class Batches:
 
     def _days(self, periods: Periods, column: str, first: bool) -> None:
         subject, held = self.subject, self.baseline.calendar
-        days = periods.new_days[-_FIRST_DAYS:]
+        # Where the past is only sampled, fewer days get more rows each.
+        days = periods.new_days[-_FIRST_DAYS // (2 if first and self.profile.rows > 5 * SMALL_ROWS else 1) :]
         # A load that runs again after its day was judged shows as more rows in that day.
         known = held.last_day or 0
         again = self.changed and periods.rows[known] > 1.2 * held.days.get(known, float("inf"))

@@ -34,7 +34,9 @@ FILLERS = (
     "(null)",
 )
 
-_CELLS_COLUMNAR, _CELLS_BY_ROW = 1_300_000, 200_000
+# How many values one statement may look at, on a row store and on a columnar engine. Past the first number in
+# rows, a table's scan is already most of the time that a user will wait, and its samples are smaller.
+_LARGE_TABLE, _CELLS, _CELLS_WHEN_LARGE = 500_000, (200_000, 1_300_000), (50_000, 500_000)
 _COLUMNS_AT_ONCE = 60
 _TOP_TEXTS, _TOP_NUMBERS, _SHAPES = 40, 8, 251
 _UNFIT, _NO_TEXT = "1e300", "NULLIF('', '')"
@@ -67,11 +69,11 @@ def day_number(subject: Subject, time_column: str) -> str:
 
 
 def measure(
-    subject: Subject, relation: Relation, rows: int, baseline: Baseline, period: str = "0"
+    subject: Subject, relation: Relation, rows: int, table_rows: int, baseline: Baseline, period: str = "0"
 ) -> tuple[dict[int, dict[str, Cells]], float]:
     """Each period's cells, and the share of the ``rows`` that was sampled to keep the cost bounded."""
     stacked = _stacked(subject, baseline.salt)
-    budget = _CELLS_COLUMNAR if subject.engine.columnar else _CELLS_BY_ROW
+    budget = (_CELLS_WHEN_LARGE if table_rows > _LARGE_TABLE else _CELLS)[subject.engine.columnar]
     share = min(1.0, max(2000, budget // max(1, len(stacked))) / max(1, rows))
     periods = defaultdict[int, dict[str, Cells]](dict)
     for start in range(0, len(stacked), _COLUMNS_AT_ONCE):

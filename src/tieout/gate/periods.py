@@ -10,7 +10,7 @@ from tieout.gate.bands import median
 from tieout.gate.baseline import KEPT_DAYS, KEPT_HOURLY_DAYS, LONG_HISTORY, Baseline, Calendar
 from tieout.gate.findings import Verdict, finding
 from tieout.gate.rules import TableRules
-from tieout.gate.subject import DAY, HOUR
+from tieout.gate.subject import DAY, HOUR, WEEK
 
 _RIPE, _UNRIPE = 0.95, 0.6
 
@@ -31,6 +31,8 @@ class Periods:
             self._ripeness.append((tail[2], min(1.0, tail[1] / self.rows[tail[0]])))
         alike = [share for lag, share in self._ripeness if abs(lag - self._lag) <= 1.5 * HOUR]
         self._share = median(alike[-7:]) if alike else None
+        # The clock cannot tell whether a day of long ago is complete. A backfill that stopped in mid-day may again.
+        self._backfilling = self._lag > WEEK and min((share for _, share in self._ripeness[-7:]), default=0) < _RIPE
         self.last_day = self.newest_day if self._newest_is_complete() else self.newest_day - 1
         known = self._held.last_day
         self.new_days = [day for day in sorted(self.rows) if (known is None or day > known) and day <= self.last_day]
@@ -41,9 +43,9 @@ class Periods:
         return float(DAY * (earliest if calendar.last_day is None else max(earliest, calendar.last_day)))
 
     def _newest_is_complete(self) -> bool:
-        if self._share is not None:
+        if self._share is not None and not self._backfilling:
             return self._share >= _RIPE or (self._share >= _UNRIPE and self._lag >= DAY)
-        if any(share >= _RIPE and lag < self._lag for lag, share in self._ripeness[-7:]):
+        if not self._backfilling and any(share >= _RIPE and lag < self._lag for lag, share in self._ripeness[-7:]):
             return True
         last_hours = {hour // 24: hour % 24 for hour in sorted(self._hours) if hour // 24 < self.newest_day}
         usual_end = median(list(last_hours.values())) if last_hours else 23
@@ -52,7 +54,7 @@ class Periods:
         if self._newest % DAY // HOUR >= usual_end and self._hour_is_complete(DAY):
             return True
         ages = [step.age for step in self._baseline.steps[-30:] if step.age is not None]
-        return self._lag >= DAY + min(median(ages) if ages else DAY, DAY / 2)
+        return not self._backfilling and self._lag >= DAY + min(median(ages) if ages else DAY, DAY / 2)
 
     def _hour_is_complete(self, cycle: int) -> bool:
         """It is over, or its newest row stands where the last load's did, as when a load stamps all its rows alike."""

@@ -13,7 +13,7 @@ from tieout.sql.relation import Relation
 
 SMALL_ROWS = 100_000
 """Up to here every column's distinct values are counted exactly. Beyond, that would be most of the cost."""
-SAMPLE_ROWS = 20_000
+SAMPLE_ROWS = 10_000
 
 Aggregates = dict[Hashable, str]
 
@@ -30,6 +30,8 @@ def survey(subject: Subject, before: Profile | None, salt: int, extras: Aggregat
     """``relation`` is the subject's own, with the parameters that ``extras`` use."""
     engine = subject.engine
     small = _is_small(subject, before)
+    if small and before and (same := _unchanged(subject, before, salt, extras, relation)):
+        return same
     exact = {name for name in subject.columns if small or _is_checked_key(subject, name, before)}
     wanted: Aggregates = {"rows": "COUNT(*)", **extras}
     for name in subject.columns:
@@ -60,11 +62,25 @@ def survey(subject: Subject, before: Profile | None, salt: int, extras: Aggregat
     return Survey(profile, {name: found[name] for name in extras}, _gaps(subject, columns))
 
 
+def _unchanged(subject: Subject, before: Profile, salt: int, extras: Aggregates, relation: Relation) -> Survey | None:
+    """Most small tables are as they were, and a checksum shows that at a fraction of a profile's cost."""
+    types = {name: column.type for name, column in subject.columns.items()}
+    keys = {", ".join(key) for key in subject.keys if len(key) > 1 and key not in subject.enforced}
+    alike = types == {name: column.type for name, column in before.columns.items()} and keys == set(before.keys)
+    if not (alike and before.checksum) or subject.engine.run.dry_run:
+        return None
+    checksum = subject.engine.sum_hashes(row_hash(subject, list(subject.columns), salt))
+    rows, found, *rest = subject.engine.scan(relation, ["COUNT(*)", checksum, *extras.values()])
+    if (rows, str(found)) != (before.rows, before.checksum):
+        return None
+    return Survey(before, dict(zip(extras, rest, strict=True)), _gaps(subject, before.columns))
+
+
 def _is_small(subject: Subject, before: Profile | None) -> bool:
     known = max(subject.table.estimated_rows or 0, before.rows if before else 0)
-    if known > 2 * SMALL_ROWS or (before and before.rows):
-        return known <= SMALL_ROWS
-    if known and subject.engine.columnar:
+    if before and before.rows:  # statistics can count deleted rows, and know nothing of a filter
+        return before.rows <= SMALL_ROWS and (known <= 20 * SMALL_ROWS or bool(subject.rules.filter))
+    if known and subject.engine.columnar and not subject.rules.filter:
         return known <= SMALL_ROWS
     # A view has no statistics, and a row store's may be stale.
     probe = f"SELECT COUNT(*) AS c0 FROM ({subject.relation.select(['1 AS c0'])} LIMIT {SMALL_ROWS + 1}) AS probe"

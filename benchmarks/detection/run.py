@@ -25,6 +25,18 @@ import tieout
 PAST, LEARNING, SCORED, FAULTS_A_DAY = 90, 28, 40, 2
 TABLES = ("log", "rebuilt")
 SCHERLOK = "scherlok[duckdb]==1.0.5"
+# Its watch command prints no JSON, so this calls the function behind it.
+SCHERLOK_WATCH = """
+import json, sys
+from scherlok.connectors import get_connector
+from scherlok.service import anomaly_to_dict, profile_and_detect
+from scherlok.store.sqlite import ProfileStore
+
+connector, store = get_connector(sys.argv[1]), ProfileStore()
+assert connector.connect()
+found = [one for table in connector.list_tables() for one in profile_and_detect(connector, store, table)[0]]
+print(json.dumps([anomaly_to_dict(one) for one in found]))
+"""
 
 
 def run_tieout(url: str, home: Path, today: date) -> list[dict]:
@@ -45,11 +57,9 @@ class Scherlok:
             subprocess.run(["uv", "pip", "install", "-q", "-p", cache / "scherlok", SCHERLOK], check=True)
 
     def __call__(self, url: str, home: Path, today: date) -> list[dict]:
-        command = [self.program, "ci", url, "--output", "json"]
-        done = subprocess.run(
-            command, env=os.environ | {"HOME": str(home)}, capture_output=True, text=True, check=False
-        )
-        return json.loads(done.stdout)["anomalies"]
+        command = [self.program.with_name("python"), "-c", SCHERLOK_WATCH, url]
+        done = subprocess.run(command, env=os.environ | {"HOME": str(home)}, capture_output=True, text=True, check=True)
+        return json.loads(done.stdout)
 
 
 class Replay:

@@ -50,7 +50,7 @@ class Batches:
         return replace(baseline, layout=self.layout, calendar=self.calendar).with_past(self.past)
 
     def steadied(self) -> Profile:
-        """The baseline's profile, with the median NULL rate of a few readings where the present is nearer that."""
+        """The baseline's profile, with NULL rates that one odd reading in a short history cannot dictate."""
         before, columns = self.baseline.profile, dict(self.baseline.profile.columns)
         for name, old in before.columns.items():
             new = self.profile.columns.get(name)
@@ -58,8 +58,11 @@ class Batches:
                 since = self.baseline.since(name, "null_rate_change")
                 held = [batch.columns.get(name) for batch in self.past.wholes if since <= batch.at < self.now]
                 rates = [1 - cells["values"] / cells["rows"] for cells in held[-LONG_HISTORY:] if cells]
-                if len(rates) >= 3 and abs(new.null_rate - median(rates)) < abs(new.null_rate - old.null_rate):
-                    columns[name] = replace(old, nulls=round(median(rates) * old.rows))
+                # A fall back to any earlier rate is a recovery.
+                usual = [median(rates)] if len(rates) >= 3 else []
+                rates = [old.null_rate, *usual, *(rates if new.null_rate < old.null_rate else ())]
+                nearest = min((abs(new.null_rate - rate), rate) for rate in rates)[1]
+                columns[name] = replace(old, nulls=round(nearest * old.rows))
         return replace(before, columns=columns)
 
     def examine(self) -> None:

@@ -85,7 +85,9 @@ def null_backstop(series: Series) -> Iterator[GateFinding]:
 
 
 def fillers(series: Series) -> Iterator[GateFinding]:
-    yield from _rise(series, "non_finite_values", "non_finite_rate", _of("unfit"), 0.0, "the values are NaN or infinite")
+    yield from _rise(
+        series, "non_finite_values", "non_finite_rate", _of("unfit"), 0.0, "the values are NaN or infinite"
+    )
     yield from _rise(series, "blank_rate_change", "blank_rate", _of("blank"), 0.015, "the values are blank")
     trait = "the values are words such as N/A or unknown"
     yield from _rise(series, "placeholder_value", "filler_rate", _of("filler"), 0.02, trait)
@@ -169,6 +171,13 @@ def mean(series: Series) -> Iterator[GateFinding]:
 
 
 def decimals(series: Series) -> Iterator[GateFinding]:
+    cells = series.cells
+    wholes = sorted(old["whole"] / old["sized"] for _, old in series.counted("precision_loss") if old.get("sized"))
+    # However much their share varies, decimals that were always there must not vanish.
+    if len(wholes) >= 14 and cells.get("sized") and cells["whole"] == cells["sized"] and not series.follows_calendar:
+        out = Outside(1.0, median(wholes), wholes[0], wholes[-2], wholes[-1])
+        if out.high <= 0.95 and out.usual ** cells.get("distinct", 0) < 1e-3:
+            yield _share_finding(series, "precision_loss", "whole_rate", out, "the values are whole numbers", "WARNING")
     for measure, trait in (("whole", "are whole numbers"), ("tenths", "have one decimal place at most")):
         out = series.share("precision_loss", f"{measure}_rate", _of(measure, "sized"), 0.15)
         if out and out.value - out.usual >= (1 - out.usual) / 4 and not series.follows_calendar:

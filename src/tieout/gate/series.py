@@ -12,6 +12,8 @@ from tieout.gate.findings import Verdict
 from tieout.gate.rules import TableRules
 from tieout.model.records import Point
 
+_PAST_THE_RECORD = 0.25
+
 Share = Callable[[Cells], tuple[float, float]]
 """Gives how many values have some trait, and among how many."""
 Average = Callable[[Cells], tuple[float, float, float]]
@@ -114,8 +116,11 @@ class Series:
             if not matters and not typical:  # a single one counts
                 return 0.0
             chance = side * max(side * usual, side * typical) if small else usual
+            varied = _rate(centre + side * expected.reach(self.z, side))
+            if side > 0 and len(rates) >= 21:  # however restless a share is, a leap past its record counts
+                varied = min(varied, max(*rates, usual) + _PAST_THE_RECORD)
             limits = (
-                _rate(centre + side * expected.reach(self.z, side)),
+                varied,
                 count_limit(chance, trials, known, self.z, side) / trials,
                 usual + side * matters,
             )

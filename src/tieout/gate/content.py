@@ -175,9 +175,9 @@ def decimals(series: Series) -> Iterator[GateFinding]:
     wholes = sorted(old["whole"] / old["sized"] for _, old in series.counted("precision_loss") if old.get("sized"))
     # However much their share varies, decimals that were always there must not vanish.
     if len(wholes) >= 14 and cells.get("sized") and cells["whole"] == cells["sized"] and not series.follows_calendar:
-        out = Outside(1.0, median(wholes), wholes[0], wholes[-2], wholes[-1])
-        if out.high <= 0.95 and out.usual ** cells.get("distinct", 0) < 1e-3:
-            yield _share_finding(series, "precision_loss", "whole_rate", out, "the values are whole numbers", "WARNING")
+        gone = Outside(1.0, median(wholes), wholes[0], wholes[-2], wholes[-1])
+        if gone.high <= 0.95 and gone.usual ** cells.get("distinct", 0) < 1e-3:
+            yield _share_finding(series, "precision_loss", "whole_rate", gone, "the values are whole", "WARNING")
     for measure, trait in (("whole", "are whole numbers"), ("tenths", "have one decimal place at most")):
         out = series.share("precision_loss", f"{measure}_rate", _of(measure, "sized"), 0.15)
         if out and out.value - out.usual >= (1 - out.usual) / 4 and not series.follows_calendar:

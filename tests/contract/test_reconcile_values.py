@@ -1,6 +1,7 @@
 """Values on which other tools go wrong, and the rule for each kind."""
 
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 
@@ -331,6 +332,15 @@ def test_one_key_a_million_times_is_never_joined(cli, new_db, engine):
     db.execute(*(f"CREATE TABLE {name} AS SELECT 1 AS id FROM generate_series(1, 1000000)" for name in "st"))
     result = reconcile(cli, db, db, "--key id --rows --timeout 60s").json
     assert (result["rows"]["status"], result["target"]["duplicate_rows"]) == ("invalid_keys", 999_999)
+
+
+def test_one_repeat_among_many_integer_keys(cli, new_db):
+    db = new_db("duckdb")
+    db.execute(*(f"CREATE TABLE {name} AS SELECT i - 60000 AS id FROM range(120000) AS r(i)" for name in "st"))
+    assert reconcile(cli, db, db, "--key id --rows --diff-file d.csv").json["rows"]["method"] == "checksum"
+    assert Path("d.csv").read_text() == "kind,id,changed_columns\n"
+    db.execute(*(f"INSERT INTO {name} VALUES (-7)" for name in "st"))
+    assert reconcile(cli, db, db, "--key id --rows").types == ["duplicate_keys", "invalid_keys"]
 
 
 def test_a_thousand_columns(cli, db):

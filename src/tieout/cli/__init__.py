@@ -1,8 +1,10 @@
 """The command line: a thin front end over ``tieout.api``. A command's module loads only when it is called."""
 
+import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 
 import click
@@ -69,4 +71,9 @@ def main(arguments: Sequence[str]) -> int:
 def run() -> None:
     # A CI runner cancels with SIGTERM: treat it as Ctrl-C, so that queries stop and spill files go.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    sys.exit(main(sys.argv[1:]))
+    code = main(sys.argv[1:])
+    with suppress(OSError):
+        sys.stdout.flush()
+        sys.stderr.flush()
+    # Everything is closed by now. Tearing down the interpreter is slow, and aborts if a cancelled query still runs.
+    os._exit(code)

@@ -144,6 +144,10 @@ class Dialect(ABC):
             return self.concat([self.concat(texts[at : at + 50]) for at in range(0, len(texts), 50)])
         return self._concat(texts)
 
+    def join(self, texts: Sequence[str]) -> str:
+        """As ``concat``, with ``|`` between the texts."""
+        return self.concat([piece for text in texts for piece in ("'|'", text)][1:])
+
     def _concat(self, texts: Sequence[str]) -> str:
         return "(" + " || ".join(texts) + ")"
 

@@ -4,7 +4,7 @@ Values are joined by ``|``. In text, ``^`` becomes ``^a`` and ``|`` becomes ``^b
 have the same packing only if all their values have the same text.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from tieout.engines.dialect import Dialect
@@ -16,35 +16,32 @@ if TYPE_CHECKING:
 PACKED = Column("packed", "text", Kind.TEXT)
 
 
-def _needs_escapes(column: Column) -> bool:
-    return column.freeform or column.kind in (Kind.TEXT, Kind.JSON, Kind.UNTYPED)
-
-
 def pack(dialect: Dialect, values: Iterable[tuple[str, Column]], prefix: str = "") -> str:
     pieces = [f"'{prefix}'"] if prefix else []
-    for at, (value, column) in enumerate(values):
+    for value, column in values:
         text = dialect.text(value, column)
-        if _needs_escapes(column):
+        if column.freeform or column.kind in (Kind.TEXT, Kind.JSON, Kind.UNTYPED):
             text = dialect.replace(dialect.replace(text, "^", "^a"), "|", "^b")
-        pieces += ["'|'"] * (at > 0) + [f"COALESCE({text}, '^n')"]
-    return dialect.concat(pieces)
+        pieces.append(f"COALESCE({text}, '^n')")
+    return dialect.join(pieces)
 
 
-def unpack(packed: "pa.Array", columns: Sequence[Column]) -> list["pa.Array"]:
+def unpack(packed: "pa.Array", width: int) -> list["pa.Array"]:
     """An array of text for each column."""
     import pyarrow as pa
     import pyarrow.compute as pc
 
     split = pc.split_pattern(packed.cast(pa.large_string()), "|")
     # A row cut short, or a NULL for one too long, fails here and is never read as values.
-    rows = split.cast(pa.list_(pa.large_string(), len(columns)))
+    rows = split.cast(pa.list_(pa.large_string(), width))
     if rows.null_count:
         raise pa.ArrowInvalid
-    arrays = []
-    for at, column in enumerate(columns):
-        text = pc.list_element(rows, at)
-        text = pc.if_else(pc.equal(text, "^n"), None, text)
-        if _needs_escapes(column):
-            text = pc.replace_substring(pc.replace_substring(text, "^b", "|"), "^a", "^")
-        arrays.append(text)
-    return arrays
+    cells = rows.flatten()
+    marked = pc.match_substring(cells, "^")
+    if marked.true_count:
+        null = pc.starts_with(cells, "^n")
+        if marked.true_count > null.true_count:
+            cells = pc.replace_substring(pc.replace_substring(cells, "^b", "|"), "^a", "^")
+        cells = pc.if_else(null, pa.nulls(len(cells), cells.type), cells)
+    starts = pa.arange(0, len(cells), width)
+    return [cells.take(pc.add(starts, at)) for at in pa.arange(0, width)]

@@ -1,5 +1,6 @@
 """PostgreSQL 14 and later."""
 
+import random
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -11,7 +12,7 @@ from tieout.engines.base import Engine, Row, text_batches
 from tieout.engines.dialect import NUMBER_PATTERN, Total, float_parts
 from tieout.model.errors import TieoutError
 from tieout.model.schema import Column, Key, Kind, Table
-from tieout.sql.text import bind
+from tieout.sql.text import balanced, bind
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -49,6 +50,7 @@ _SETTINGS = {
     "extra_float_digits": "'3'",
     "standard_conforming_strings": "'on'",
     "jit": "'off'",  # compiling hundreds of aggregates takes longer than running them
+    "enable_sort": "'off'",  # the planner takes a few buckets for millions of groups, and would sort every row
     "work_mem": "greatest(pg_size_bytes(current_setting('work_mem')) / 1024, 65536)::text",
 }
 # A column's declared type, and what lies under it if that is a domain.
@@ -219,7 +221,40 @@ class PostgreSQL(Engine):
         return f"COUNT(*) FILTER (WHERE {condition})"
 
     def md5_64(self, text: str) -> str:
-        return f"('x' || md5(convert_to({text}, 'UTF8')))::bit(64)::bigint"
+        encoded = text if self._db.info.parameter_status("server_encoding") == "UTF8" else f"convert_to({text}, 'UTF8')"
+        return f"('x' || md5({encoded}))::bit(64)::bigint"
+
+    def row_hash(self, values: Sequence[tuple[str, Column, Column]], salt: int) -> str | None:
+        """Each value is hashed under a seed of its own, and the lot mixed again so that nothing cancels across rows."""
+        seeds = random.Random(salt)
+        hashes = [
+            f"COALESCE({self._value_hash(*value, seeds.getrandbits(62))}, {seeds.getrandbits(62)})" for value in values
+        ]
+        return f"hashint4extended(0, {balanced(hashes, '#')})"
+
+    def _value_hash(self, value: str, column: Column, other: Column, seed: int) -> str:
+        """PostgreSQL's own hashes fold a bigint or a timestamp into 32 bits and drop a numeric's sign: avoid those."""
+        text = f"hashtextextended({self.exact(self.text(value, column))}, {seed})"
+        if column.kind != other.kind:
+            return text
+        match column.kind:
+            case Kind.INTEGER:
+                return f"hashint4extended(1, {value} # {seed})"
+            case Kind.BOOLEAN:
+                return f"hashint4extended(({value})::int, {seed})"
+            case Kind.UUID:
+                return f"uuid_hash_extended({value}, {seed})"
+            case Kind.FLOAT if column.precision == other.precision:
+                return f"hashfloat8extended({value}, {seed})"
+            case Kind.DECIMAL if column.precision and other.precision:  # else it may be infinite, which hashes as NaN
+                return f"hashint4extended(({value} < 0)::int, hash_numeric_extended({value}, {seed}))"
+            case Kind.DATE | Kind.TIMESTAMP:  # in these years, a double holds every microsecond
+                seconds = f"hashfloat8extended(date_part('epoch', {value}), {seed})"
+                return f"CASE WHEN {value} BETWEEN '1900-01-01' AND '2100-01-01' THEN {seconds} ELSE {text} END"
+        return text
+
+    def join(self, texts: Sequence[str]) -> str:
+        return f"concat_ws('|', {', '.join(texts)})" if len(texts) < 99 else super().join(texts)
 
     def _concat(self, texts: Sequence[str]) -> str:
         return f"concat({', '.join(texts)})"

@@ -32,7 +32,7 @@ def would_pay(pair: Pair, keys: Sequence[Rule], values: Sequence[Rule], size: in
     engines = {feed.engine.connection.engine for feed in pair}
     if size < AUTO_FROM_ROWS or "sqlite" in engines:  # it hashes in Python, more slowly than it streams
         return False
-    if pair.shares_engine and pair.source.engine.bills_bytes:
+    if pair.shares_engine and (pair.source.engine.bills_bytes or _indexes_pair_them(pair, keys)):
         return False
     return all(
         (rule.spelled_alike or (len(engines) == 1 and rule.columns[0].type == rule.columns[1].type))
@@ -42,9 +42,20 @@ def would_pay(pair: Pair, keys: Sequence[Rule], values: Sequence[Rule], size: in
     )
 
 
+def _indexes_pair_them(pair: Pair, keys: Sequence[Rule]) -> bool:
+    """Whether a server can merge the two sides along their keys' indexes, which beats hashing them."""
+    engine = pair.source.engine
+    if not keys or not engine.prefers_joins or pair.workspace.hosts(engine):
+        return False
+    plain = all(rule.kind in (Kind.INTEGER, Kind.UUID) for rule in keys)  # text is compared under another collation
+    return plain and all(feed.side.is_unique([rule.columns[feed.role] for rule in keys]) for feed in pair)
+
+
 class Checksums:
     def __init__(self, pair: Pair, keys: Sequence[Rule], values: Sequence[Rule], size: int) -> None:
         self._pair, self._keys, self._compared = pair, keys, [*keys, *values]
+        if all(pair.workspace.hosts(feed.engine) for feed in pair):
+            size //= 8  # here a row is cheap to read again, and fewer buckets fit the processor's cache
         self._count = next((count for count in _PRIMES if count * _ROWS_PER_BUCKET >= size), max(_PRIMES))
         self._salt = secrets.randbits(62)
 
@@ -66,10 +77,8 @@ class Checksums:
         """The sides without the other buckets; None if so many differ that it would save little."""
         if len(buckets) > min(self._count // 2, _MOST_LISTED):
             return None
-        listed = ", ".join(map(str, sorted(buckets))) if not self._pair.workspace.run.dry_run else "-1"
-        source, target = (
-            feed.where(f"{self._bucket(feed)} IN ({listed})" if listed else "1 = 0") for feed in self._pair
-        )
+        listed = ", ".join(map(str, sorted(buckets) or [-1]))
+        source, target = (feed.where(f"{self._bucket(feed)} IN ({listed})") for feed in self._pair)
         return Pair(source, target, self._pair.workspace)
 
     def _select(self, feed: Feed, aggregates: Sequence[str] = ()) -> str:

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib import import_module
-from threading import Thread
 
 from tieout.model.errors import TieoutError
 from tieout.recon.checksums import AUTO_FROM_ROWS, Checksums, can_narrow, would_pay
@@ -21,6 +19,8 @@ class Comparison:
     whole: Pair
     totals: Sequence[Totals]
     method: str = "exact"
+    all_alike: bool = False
+    """Every checksum agreed, so no row was read."""
     repeats: Sequence[Repeats] = ()
     unmatched: tuple[int, int] | None = None
     """The distinct keys that only the source has, and that only the target has."""
@@ -43,13 +43,15 @@ def compare(pair: Pair, plan: Plan, *, rows: bool, method: str, bring_all: bool 
     in_place = in_place and all(rule.spelled_alike for rule in keys) and all(rule.verbatim for rule in values)
     narrows = bool(rules) and not bring_all and (rows or not (in_place or hosted)) and can_narrow(keys, values)
     pair.workspace.expect_columns(len(rules))
-    if rules and not hosted and (rows or not in_place):
-        _warm_up()
     found, narrowed = _totals_and_checksums(pair, plan, values, method if narrows else "exact")
     if not rules:
         return found
     keyed_rows = [totals.row_count - totals.null_keys for totals in found.totals]
     counter = KeyCounter(pair, keys, keyed_rows)
+    if found.all_alike:
+        found.repeats = _with_the_rest([Repeats(0, 0, 0)] * 2, counter, pair, keyed_rows) if keys else ()
+        found.unmatched = (0, 0) if keys else None
+        return found
     if in_place and (narrowed is None or engine.distributed):
         pair.workspace.run.progress("Counting keys")
         found.repeats = counter.repeats if keys else ()
@@ -68,12 +70,6 @@ def compare(pair: Pair, plan: Plan, *, rows: bool, method: str, bring_all: bool 
     elif keys:
         found.unmatched = counter.unmatched
     return found
-
-
-def _warm_up() -> None:
-    """Import what the workspace needs while the databases scan."""
-    modules = ("tieout.engines.duckdb", "pyarrow.compute", "pyarrow.parquet")
-    Thread(target=lambda: [import_module(module) for module in modules]).start()
 
 
 def _totals_and_checksums(
@@ -100,10 +96,12 @@ def _totals_and_checksums(
     run.progress("Taking checksums")
     checksums = Checksums(pair, keys, values, size)
     if in_place:
-        return Comparison(pair, totals, "checksum"), checksums.restrict(checksums.differing_in_place())
-    scans = pair.each(lambda feed: checksums.scan(feed, tallies[feed.role].aggregates if at_once else ()))
-    totals = totals or [tally.read(scan) for tally, scan in zip(tallies, scans, strict=True)]
-    return Comparison(pair, totals, "checksum"), checksums.restrict(checksums.differing(scans))
+        buckets = checksums.differing_in_place()
+    else:
+        scans = pair.each(lambda feed: checksums.scan(feed, tallies[feed.role].aggregates if at_once else ()))
+        totals = totals or [tally.read(scan) for tally, scan in zip(tallies, scans, strict=True)]
+        buckets = checksums.differing(scans)
+    return Comparison(pair, totals, "checksum", not buckets and not run.dry_run), checksums.restrict(buckets)
 
 
 def _with_the_rest(

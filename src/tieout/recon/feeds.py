@@ -158,7 +158,7 @@ def land(feed: Feed, packed: Iterator["pa.Array"], rules: Sequence[Rule], worksp
 
     def columns(rows: "pa.Array") -> list["pa.Array"]:
         try:
-            arrays = unpack(rows, [feed.field(rule)[1] for rule in rules])
+            arrays = unpack(rows, len(rules))
         except pa.ArrowInvalid:
             raise TieoutError(
                 "data", f"{feed.engine.connection.scope} cut a row short. Compare fewer columns."

@@ -54,8 +54,21 @@ class KeyCounter:
                 else self._integers(feed, self._select(feed), ["COUNT(*)"])[0]
             )
             return Repeats(rows, rows, 0)
+        if (count := self._distinct_by_bitmap(feed)) is not None:
+            return Repeats(count, count, 0)
         grouped = f"SELECT COUNT(*) AS n FROM ({self._select(feed)}) AS k GROUP BY {', '.join(self._names)}"
         return Repeats(*self._integers(feed, grouped, ["SUM(n)", "COUNT(*)", feed.engine.count_if("n > 1")]))
+
+    def _distinct_by_bitmap(self, feed: Feed) -> int | None:
+        """The rows, if a bit for each integer in the key's range shows that none repeats: far cheaper than grouping."""
+        rule, *more = self._keys
+        if more or self._pair.native(rule) != "BIGINT" or not self._pair.workspace.hosts(feed.engine):
+            return None
+        low, high, rows = self._integers(feed, self._select(feed), ["MIN(tie_0)", "MAX(tie_0)", "COUNT(*)"])
+        if rows < 10_000 or high - low > min(64 * rows, feed.engine.run.engine_memory()):
+            return None
+        (distinct,) = self._integers(feed, self._select(feed), [f"bit_count(bitstring_agg(tie_0, {low}, {high}))"])
+        return rows if distinct == rows else None
 
     @cached_property
     def unmatched(self) -> tuple[int, int]:

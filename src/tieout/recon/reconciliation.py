@@ -24,7 +24,7 @@ from tieout.recon.plan import Plan, declared_key, filter_rules, make_plan
 from tieout.recon.prepare import prepare
 from tieout.recon.request import ReconcileRequest
 from tieout.recon.result import ComparedColumn, ReconcileResult, RowsResult, SideResult
-from tieout.recon.rows import fingerprint
+from tieout.recon.rows import fingerprint, no_differences
 from tieout.recon.sides import Opener, Side
 
 
@@ -155,6 +155,11 @@ def _side(request: ReconcileRequest, plan: Plan, found: Comparison, feed: Feed) 
 
 def _rows(request: ReconcileRequest, plan: Plan, found: Comparison) -> RowsResult:
     differences, workspace = found.differences, found.whole.workspace
+    if found.all_alike and not found.keys_repeat:
+        if request.diff_file is not None:
+            samples.write_differences(no_differences(workspace, plan.keys, plan.values), request.diff_file)
+        count = found.totals[SOURCE].row_count
+        return RowsResult(status="match", method=found.method, missing=0, unexpected=0, changed=0, unchanged=count)
     if differences is None:
         sample = []
         if request.show or request.diff_file is not None:

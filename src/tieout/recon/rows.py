@@ -62,6 +62,12 @@ class Differences:
         return {name: changes for name, changes in found.items() if changes.changed}
 
 
+def no_differences(workspace: Workspace, keys: Sequence[Rule], values: Sequence[Rule]) -> Differences:
+    names = [f"k{at}" for at in range(len(keys))] + [f"{part}{at}" for part in "stx" for at in range(len(values))]
+    columns = ", ".join(f"NULL AS {name}" for name in ["kind", *names])
+    return Differences(workspace, Relation(f"(SELECT {columns} LIMIT 0)"), keys, values)
+
+
 def compare_rows(pair: Pair, keys: Sequence[Rule], values: Sequence[Rule], has_null_keys: bool) -> Differences:
     """Both sides must be in the workspace, and no key may repeat."""
     workspace = pair.workspace

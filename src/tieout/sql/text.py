@@ -28,15 +28,15 @@ def for_display(sql: str) -> str:
 
 
 def every(conditions: Iterable[str]) -> str:
-    return _balanced(list(conditions) or ["1 = 1"], "AND")
+    return balanced(list(conditions) or ["1 = 1"], "AND")
 
 
 def some(conditions: Iterable[str]) -> str:
-    return _balanced(list(conditions) or ["1 = 0"], "OR")
+    return balanced(list(conditions) or ["1 = 0"], "OR")
 
 
-def _balanced(terms: Sequence[str], operator: str) -> str:
+def balanced(terms: Sequence[str], operator: str) -> str:
     """Terms joined as a shallow tree: a chain over a thousand columns passes engines' limits on nesting."""
     if len(terms) > 16:
-        terms = [_balanced(terms[: len(terms) // 2], operator), _balanced(terms[len(terms) // 2 :], operator)]
+        terms = [balanced(terms[: len(terms) // 2], operator), balanced(terms[len(terms) // 2 :], operator)]
     return "(" + f" {operator} ".join(f"({term})" if len(terms) > 1 else term for term in terms) + ")"

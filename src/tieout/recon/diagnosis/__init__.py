@@ -38,7 +38,7 @@ def diagnose(
         return []
     run.progress("Diagnosing")
     if found.differences is None:
-        return explain_repeats(found, plan)
+        return explain_repeats(found, plan) if found.keys_repeat else []
     return [*explain_cells(found.differences, changed), *explain_missing(found, found.differences, show_values)]
 
 

@@ -1,11 +1,12 @@
 """Patterns in missing rows. Each holds the missing rows against counts from the whole source."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from math import log
-from typing import Any
+from typing import Any, NamedTuple
 
+from tieout.engines.base import Engine
 from tieout.model.names import printable
 from tieout.model.schema import INSTANTS, Kind
 from tieout.recon.comparison import Comparison
@@ -28,6 +29,18 @@ class _Stretch:
 
     rule: Rule
     rows: int
+    test: str
+    params: dict[str, object]
+
+
+class _Lump(NamedTuple):
+    """Missing rows that share a value."""
+
+    surprise: float
+    rule: Rule
+    value: str | None
+    rows: int
+    share_of_all: float
     test: str
     params: dict[str, object]
 
@@ -94,14 +107,11 @@ class _Search:
         )
         cuts = sorted({low, *inner, high})
         bounds = {f"tie_{'new' if newest else 'key'}_{at}": bound for at, bound in enumerate(_bounds(cuts, order))}
-        lost = self.engine.scan(self.missing.where("true", bounds), _counts_above(self.engine.count_if, place, bounds))
+        lost = _counts_above(self.engine, self.missing, place, bounds)
         for pair, whole in self._sources(rule):
             feed = pair.source
-            there = feed.engine.scan(
-                feed.relation.where("1 = 1", bounds),
-                _counts_above(feed.engine.count_if, _place_in(pair, feed, rule, order), bounds),
-            )
-            best = self._longest(lost, [int(count or 0) for count in there], left, newest)
+            there = _counts_above(feed.engine, feed.relation, _place_in(pair, feed, rule, order), bounds)
+            best = self._longest(lost, there, left, newest)
             if best is None:
                 return None
             first, last = list(bounds)[2 * best[0]], list(bounds)[2 * best[1] + 1]
@@ -143,7 +153,7 @@ class _Search:
             found = [lump for rule in rules if left >= LEAST_ROWS and (lump := self._lump(rule, rest, left, turn))]
             if not found:
                 return
-            _, rule, value, rows, share_of_all, test, params = max(found, key=lambda lump: lump[0])
+            _, rule, value, rows, share_of_all, test, params = max(found, key=lambda lump: lump.surprise)
             shared = f"share one {rule.name}" if value is not None else f"have no {rule.name}"
             detail = (
                 f"Of the missing rows, {rows / self.total:.0%} {shared}, against {_percent(share_of_all)} of all rows."
@@ -153,9 +163,7 @@ class _Search:
             yield diagnosis("concentrated", rule.name, rows, self.total, detail)
             rest = rest.where(f"NOT {test}", params)
 
-    def _lump(
-        self, rule: Rule, rest: Relation, left: int, turn: int
-    ) -> tuple[float, Rule, Any, int, float, str, dict[str, object]] | None:
+    def _lump(self, rule: Rule, rest: Relation, left: int, turn: int) -> _Lump | None:
         """The column's commonest value among these missing rows, if it is far commoner than in the source."""
         text = f"CAST({self.columns[rule]} AS VARCHAR)"
         text = f"tieout_number({text})" if rule.kind == Kind.DECIMAL else text
@@ -172,21 +180,28 @@ class _Search:
         (among_rest,), (rows,) = (
             self.engine.scan(part.where(test, params), ["count(*)"]) for part in (rest, self.missing)
         )
-        pair = next((pair for pair, whole in self._sources(rule) if whole), None)
-        if pair is None:
-            return None
-        feed = pair.source
-        spelled = pair.spelled(feed, rule) if pair.workspace.hosts(feed.engine) else feed.engine.exact(feed.text(rule))
-        condition = f"{spelled} IS NULL" if value is None else f"{spelled} = {bind(name)}"
-        everywhere = int(feed.engine.scan(feed.relation.where(condition, params), ["COUNT(*)"])[0])
-        share, usual = among_rest / left, everywhere / self.size
-        if everywhere < rows or usual >= 1 or not (share >= 2 * usual or (share >= 0.95 and usual <= 0.8)):
-            return None
-        # The log of the odds against such a share by chance.
-        surprise = among_rest * log(share / usual) + (
-            (left - among_rest) * log((1 - share) / (1 - usual)) if share < 1 else 0
-        )
-        return (surprise, rule, value, rows, usual, test, params) if surprise > 12 else None
+        for pair, whole in self._sources(rule):
+            feed = pair.source
+            hosted = pair.workspace.hosts(feed.engine)
+            spelled = pair.spelled(feed, rule) if hosted else feed.engine.exact(feed.text(rule))
+            condition = f"{spelled} IS NULL" if value is None else f"{spelled} = {bind(name)}"
+            counted = replace(feed.relation, params={**feed.relation.params, **params})
+            alike, size = map(int, feed.engine.scan(counted, [feed.engine.count_if(condition), "COUNT(*)"]))
+            if not whole:  # of what reached the workspace, only the surviving rows are a fair sample
+                if size - self.total >= 1000 and _surprise(among_rest, left, (alike - rows) / (size - self.total)) < 6:
+                    return None
+            elif alike >= rows and (surprise := _surprise(among_rest, left, alike / size)) > 12:
+                return _Lump(surprise, rule, value, rows, alike / size, test, params)
+        return None
+
+
+def _surprise(alike: int, size: int, usual: float) -> float:
+    """The log of the odds against so many alike rows by chance; 0 unless they are far commoner than usual."""
+    share = alike / size
+    if not (share >= 2 * usual or (share >= 0.95 and usual <= 0.8)):
+        return 0
+    others = (size - alike) * log((1 - share) / (1 - usual)) if share < 1 else 0
+    return alike * log(share / max(usual, 1e-12)) + others
 
 
 def _percent(share: float) -> str:
@@ -215,5 +230,7 @@ def _bounds(cuts: Sequence[Any], order: str) -> list[Any]:
     return [cut + slack if order == "time" else cut for cut in cuts for slack in (-_SLACK_SECONDS, _SLACK_SECONDS)]
 
 
-def _counts_above(count_if: Any, place: str, bounds: dict[str, object]) -> list[str]:
-    return [count_if(f"{place} {'>' if at % 2 else '>='} {bind(name)}") for at, name in enumerate(bounds)]
+def _counts_above(engine: Engine, rows: Relation, place: str, bounds: dict[str, object]) -> list[int]:
+    placed = Relation(f"({rows.select([f'{place} AS tie_place'])}) AS tie_placed", params={**rows.params, **bounds})
+    tests = [f"tie_place {'>' if at % 2 else '>='} {bind(name)}" for at, name in enumerate(bounds)]
+    return [int(count or 0) for count in engine.scan(placed, [engine.count_if(test) for test in tests])]

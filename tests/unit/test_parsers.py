@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 import pyarrow as pa
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from tieout import TieoutError
@@ -75,6 +75,7 @@ def test_urls(scheme, rest):
     st.sampled_from(["/db", ""]),
 )
 def test_no_password_reaches_a_scope_even_unencoded(scheme, before, after, path):
+    assume(scheme != "sc")  # its URL has no password, and its token may hold anything
     url = f"{scheme}://user:{before}secret{after}@host{path}"
     assert "secret" not in without_credentials(url).lower()
     try:

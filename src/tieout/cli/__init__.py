@@ -28,7 +28,7 @@ COMMANDS = {
     "report": ("records", "Show the stored profiles."),
     "history": ("records", "List saved findings, runs or approvals."),
     "config": ("setup", "Show the settings, or save where the store is."),
-    "demo": ("demo", "Break a small shop in a temporary folder, and watch tieout catch it."),
+    "demo": ("demo", "Break a small shop, and watch tieout catch it."),
     "version": ("version", "Print the version."),
 }
 

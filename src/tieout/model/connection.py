@@ -21,7 +21,7 @@ _ENGINES = {
     "sc": "sc",
 }
 _DEFAULT_PORTS = {"postgresql": 5432, "mysql": 3306, "clickhouse": 8123, "sc": 15002}
-_MALFORMED = "The connection URL is malformed. Percent-encode any @ : / ? or # in its password, and check the port."
+_MALFORMED = "The connection URL is malformed. Percent-encode any @ : / ? or # in its values, and check the port."
 
 
 @dataclass(frozen=True, repr=False)
@@ -68,8 +68,7 @@ def _server(engine: str, url: str) -> Connection:
     parts = urlsplit(re.split("/?;", url)[0] if engine == "sc" else url)
     options = dict(parse_qsl(parts.query, keep_blank_values=True))
     # An @ past the authority is the sign of an unencoded password, whose start would pass for a host.
-    stray = "@" in parts.path + "".join(options) or bool(re.search("@.*/", parts.query) and "@" not in parts.netloc)
-    if stray or "#" in url or not url.isprintable():
+    if "@" in parts.path + parts.query or "#" in url or not url.isprintable():
         raise ValueError
     host, port = unquote(parts.hostname or ""), parts.port
     user = unquote(parts.username) if parts.username else options.get("user")
@@ -88,4 +87,4 @@ def _server(engine: str, url: str) -> Connection:
 
 def without_credentials(text: str) -> str:
     """Text with the user, password and parameters cut from every URL in it, for echoing what a user typed."""
-    return re.sub(r"(://[^\s?;]*)[?;]\S*", r"\1", re.sub(r"://.*@", "://", text))
+    return re.sub(r"(://[^\s?;]*)[?;]\S*", r"\1", re.sub(r"(?s)://.*@", "://", text))

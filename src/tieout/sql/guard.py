@@ -71,6 +71,7 @@ def _guard(text: str, name: str, what: str, wrong: str, into: type[exp.Expr] | N
         pieces = _pieces(text, tokens, name)
         sample = "".join("1" if at % 2 else piece for at, piece in enumerate(pieces))
         (tree,) = dialect.parse_into(into, sample) if into else dialect.parse(sample)
+        dialect.parse(f"({sample})")  # it must also end where its bracket will
     except TieoutError:
         raise
     except (SqlglotError, RecursionError, ValueError, LookupError, AttributeError, TypeError):

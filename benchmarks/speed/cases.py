@@ -88,7 +88,7 @@ class Cases:
         ]
 
     def two_databases(self):
-        settings = ("-j 2", "-j 2 --bisection-factor 256", "-j 2 --bisection-factor 1024")
+        settings = ("-j 2", "-j 2 --bisection-factor 256")
         ours = rows("tieout", SCATTERED, *self.across(self.two, "t"))
         yield (
             "Rows, two PostgreSQL databases, 2M, scattered",
@@ -103,7 +103,7 @@ class Cases:
         with closing(server.connect()) as admin:
             admin.cursor().execute("CREATE DATABASE shop")
         data.load_mariadb(server, "shop", "t", shutil.copy(self.file(data.scattered, self.small, "csv"), server.folder))
-        url, settings = server.url("shop"), ("-j 2", "-j 2 --bisection-factor 256", "-j 2 --bisection-factor 1024")
+        url, settings = server.url("shop"), ("-j 2", "-j 2 --bisection-factor 256")
         ours = rows("tieout", SCATTERED, *self.across(url, "t"))
         yield (
             "Rows, PostgreSQL against MariaDB, 2M, scattered",

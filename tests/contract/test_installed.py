@@ -34,8 +34,22 @@ def test_the_demo_catches_every_fault(way, tmp_path):
     run(uv, "pip", "install", "--compile-bytecode", "--python", "env", package)
     shutil.rmtree("project")
     steps = json.loads(run("env/bin/tieout", "demo", "--output", "json"))["steps"]
-    assert [step["fault"] for step in steps if step["fault"] and step["as_planned"]] == ["a lost load", "a join that fans out", "two errors that cancel"]
-    run("env/bin/tieout", "reconcile", "--source", saved("a.csv", "a\n1"), "--target", saved("b.csv", "a\n1"), "--rows", "--html", "r.html")
+    assert [step["fault"] for step in steps if step["fault"] and step["as_planned"]] == [
+        "a lost load",
+        "a join that fans out",
+        "two errors that cancel",
+    ]
+    run(
+        "env/bin/tieout",
+        "reconcile",
+        "--source",
+        saved("a.csv", "a\n1"),
+        "--target",
+        saved("b.csv", "a\n1"),
+        "--rows",
+        "--html",
+        "r.html",
+    )
     assert "It ties out" in Path("r.html").read_text()
     missing = subprocess.run(["env/bin/tieout", "connect", "mysql://127.0.0.1:1/shop"], capture_output=True, text=True)
     assert (missing.returncode, "tieout[mysql]" in missing.stderr) == (1, True)

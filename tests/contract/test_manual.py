@@ -26,7 +26,9 @@ RUNNABLE = [page for page in PAGES if "make_samples.py" in page.read_text()]
 
 
 def blocks(page, *languages):
-    return [text for language, text in re.findall(r"(?ms)^```(\w+)\n(.*?)^```", page.read_text()) if language in languages]
+    return [
+        text for language, text in re.findall(r"(?ms)^```(\w+)\n(.*?)^```", page.read_text()) if language in languages
+    ]
 
 
 def command(name):
@@ -34,10 +36,19 @@ def command(name):
 
 
 def test_every_command_flag_finding_variable_and_name_is_documented():
-    flags = {flag for name in COMMANDS for option in command(name).params for flag in option.opts if flag.startswith("--")}
+    flags = {
+        flag for name in COMMANDS for option in command(name).params for flag in option.opts if flag.startswith("--")
+    }
     source = "\n".join(path.read_text() for path in (ROOT / "src").rglob("*.py"))
     variables = set(re.findall(r"TIEOUT_[A-Z_]+[A-Z]\b", source))
-    wanted = {*flags, *GATE_FINDINGS, *RECONCILE_FINDINGS, *variables, *tieout.__all__, *(f"`{name}" for name in COMMANDS)}
+    wanted = {
+        *flags,
+        *GATE_FINDINGS,
+        *RECONCILE_FINDINGS,
+        *variables,
+        *tieout.__all__,
+        *(f"`{name}" for name in COMMANDS),
+    }
     assert [word for word in sorted(wanted) if not re.search(rf"{re.escape(word)}(?![\w-])", MANUAL)] == []
     assert all(command(name).help for name in COMMANDS)
 
@@ -78,10 +89,13 @@ def test_a_guide_runs_and_prints_what_it_shows(page, cli):
 
 
 @pytest.mark.parametrize(
-    ("words", "expected"), [("tieout rec", "reconcile"), ("tieout reconcile --diff", "--diff-file"), ("tieout ci --fail-on w", "warning")]
+    ("words", "expected"),
+    [("tieout rec", "reconcile"), ("tieout reconcile --diff", "--diff-file"), ("tieout ci --fail-on w", "warning")],
 )
 def test_shell_completion(words, expected):
     script = f'eval "$(_TIEOUT_COMPLETE=bash_source tieout)"; COMP_WORDS=({words}); COMP_CWORD={words.count(" ")}'
     script += '; _tieout_completion tieout; echo "${COMPREPLY[@]}"'
     path = f"{Path(sys.executable).parent}:/usr/bin:/bin"
-    assert subprocess.run(["bash", "-c", script], env={"PATH": path}, capture_output=True, text=True).stdout.split() == [expected]
+    assert subprocess.run(
+        ["bash", "-c", script], env={"PATH": path}, capture_output=True, text=True
+    ).stdout.split() == [expected]

@@ -81,6 +81,7 @@ class DuckDB(Engine):
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
             "python_enable_replacements": False,
+            "disabled_optimizers": "distinct_aggregate_rewrite",  # it scans again for each COUNT(DISTINCT)
             "perfect_ht_threshold": 17,  # so that buckets index an array
             "memory_limit": f"{self.run.engine_memory()}B",
             "temp_directory": str(self.run.scratch() / "spill"),

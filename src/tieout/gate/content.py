@@ -218,8 +218,12 @@ def text_pattern(series: Series) -> Iterator[GateFinding]:
     def matters(length: float, deviation: float) -> float:
         return max(1.2 if counter else 0.25, length / 10, 0.75 * deviation)
 
-    # Where a few values recur, their mix sets the length, and the values themselves are watched.
-    if few and not series.cells.get("top", {}).keys() - _recurring(series, "top", "text_shape_change"):
+    # Where most values recur, their mix sets the length, and the values themselves are watched.
+    known = _recurring(series, "top", "text_shape_change")
+    if (
+        sum(times for label, times in series.cells.get("top", {}).items() if label in known)
+        >= 0.8 * series.cells["values"]
+    ):
         return
     if out := series.average("text_shape_change", "mean_length", lengths, matters):
         message = f"the mean length is {out.value:.1f}, where {max(0, out.low):.1f} to {out.high:.1f} was expected."

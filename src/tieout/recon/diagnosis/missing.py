@@ -180,6 +180,8 @@ class _Search:
         (among_rest,), (rows,) = (
             self.engine.scan(part.where(test, params), ["count(*)"]) for part in (rest, self.missing)
         )
+        if 2 * among_rest < rows:  # these are the fringe of a pattern that was already named
+            return None
         for pair, whole in self._sources(rule):
             feed = pair.source
             hosted = pair.workspace.hosts(feed.engine)

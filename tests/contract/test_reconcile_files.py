@@ -56,6 +56,7 @@ def check(cli, source, name, *flags):
         ("t.csv", CLEAN.replace("31\n", "31\r\n")),
         ("t.csv", "\n\n" + CLEAN.replace("31\n", "31\n\n") + "\n\n"),
         ("t.csv", CLEAN.rstrip()),
+        ("t.csv", CLEAN.replace("31\n", "31\n   \n") + " "),
         ("t.csv", CLEAN.replace("id,code,amount,day", "ID, Code ,AMOUNT,Day")),
         ("t.csv", CLEAN.replace("2030-01-31", "2030-01-31T00:00:00").replace("19.90", " 19.90")),
         ("t.csv", with_line_ends(",\n")),
@@ -170,6 +171,8 @@ def test_between_two_text_files(cli):
         ("1;19,90;2030-01-31;", ["--decimal-comma"]),
         ("1;19.9;31.01.2030;", ["--date-format", "%d.%m.%Y"]),
         ("1;19.9;2030-01-31;NA", ["--null-text", "NA"]),
+        ('1;19.9;2030-01-31;""', ["--empty-as-null"]),
+        ("1;19.9; 2030-01-31;", ["--trim"]),
     ],
 )
 def test_another_spelling_in_one_of_two_text_files_is_named(cli, written, flags):

@@ -12,6 +12,7 @@ from tieout.local.grid import Sheet, header_names
 from tieout.local.workspace import Workspace, literal, path_literal, room_to_spill
 
 MAX_LINE_BYTES = 8_000_000
+_LINE_END = re.compile(r"[\r\n]\s*\Z")  # with any blank lines after it
 
 
 def open_sheet(file: DataFile, reading: Reading, workspace: Workspace) -> Sheet:
@@ -31,7 +32,7 @@ def open_sheet(file: DataFile, reading: Reading, workspace: Workspace) -> Sheet:
         return next((line for line, _ in islice(_records(file, reading, skip, delimiter), row + 1, None)), None)
 
     def reread() -> str:
-        """DuckDB also refuses a file that mixes line ends, as one that was appended to may. Give it one kind."""
+        """DuckDB also refuses lines of blanks, and mixed line ends, as after an append. Give it neither."""
         starts = bytearray()
         for line, cells in _records(file, reading, skip, delimiter):
             starts += bytes(line - len(starts) - 1) + b"\1"
@@ -44,10 +45,10 @@ def open_sheet(file: DataFile, reading: Reading, workspace: Workspace) -> Sheet:
             record = ""
             for at, physical in islice(enumerate(text), skip, None):
                 if record and starts[at : at + 1] == b"\1":
-                    copy.write(record.rstrip("\r\n") + "\n")
+                    copy.write(_LINE_END.sub("\n", record))
                     record = ""
                 record += physical
-            copy.write(record.rstrip("\r\n"))
+            copy.write(_LINE_END.sub("\n", record))
         return _reader(even, len(names), delimiter)
 
     return Sheet(names, _reader(path, len(names), delimiter), line_of, reread)
@@ -93,7 +94,7 @@ def _records(file: DataFile, reading: Reading, skip: int, delimiter: str) -> Ite
         reader, line = csv.reader(islice(text, skip, None), delimiter=delimiter, strict=True), skip + 1
         try:
             for cells in reader:
-                if cells:
+                if len(cells) > 1 or "".join(cells).strip():
                     yield line, cells
                 line = skip + reader.line_num + 1
         except csv.Error:

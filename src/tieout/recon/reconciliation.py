@@ -14,7 +14,8 @@ from tieout.recon import samples
 from tieout.recon.arguments import listed, parse_allowance, parse_amount, reading_of, validate
 from tieout.recon.checks import Expectations, judge
 from tieout.recon.comparison import Comparison, compare
-from tieout.recon.diagnosis import diagnose, spelling_notes
+from tieout.recon.diagnosis import diagnose
+from tieout.recon.diagnosis.file_habits import name_habits
 from tieout.recon.equality import ROLES, SOURCE, TARGET
 from tieout.recon.evidence import Manifest, compare_ledger, read_manifest
 from tieout.recon.feeds import Feed, Pair
@@ -198,7 +199,9 @@ def _notes(plan: Plan, found: Comparison, rows: RowsResult | None) -> list[str]:
             source, target = (column.scale for column in rule.columns)
             digits = f"{source} digits after the second in the source and {target} in the target"
             notes.append(f"{rule.name} has {digits}; the {ROLES[rule.coarser]}'s may be the other's cut or rounded.")
-    return notes + (spelling_notes(found, rows.columns) if rows else [])
+    if rows and found.differences and any(feed.side.grid for feed in found.whole):
+        notes += name_habits(found.differences, rows.columns)
+    return notes
 
 
 def _without_values(result: ReconcileResult) -> dict[str, Any]:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from tieout.api.gate import watch as watch
     from tieout.api.reconcile import reconcile as reconcile
     from tieout.api.reconcile import reconcile_suite as reconcile_suite
+    from tieout.api.records import dashboard as dashboard
     from tieout.api.records import history as history
     from tieout.api.records import report as report
     from tieout.api.records import status as status
@@ -42,6 +43,7 @@ _HOMES = {
     "watch": "api.gate",
     "dbt": "api.dbt",
     "dbt_run_and_watch": "api.dbt",
+    "dashboard": "api.records",
     "history": "api.records",
     "report": "api.records",
     "status": "api.records",

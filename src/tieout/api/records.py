@@ -1,12 +1,14 @@
-"""The commands that read the store: ``status``, ``report`` and ``history``."""
+"""The commands that read the store: ``status``, ``report``, ``history`` and ``dashboard``."""
 
 from datetime import timedelta
 from pathlib import Path
+from typing import get_args
 
 from tieout import settings
 from tieout.gate.report import profiles
 from tieout.gate.result import Listing
 from tieout.model.errors import TieoutError
+from tieout.model.output import write_text
 from tieout.model.records import Prune, timestamp
 from tieout.store import open_store
 from tieout.store.local import Log
@@ -24,7 +26,7 @@ def scope_in_force(connection: str | None) -> str | None:
 def status(*, connection: str | None = None, store: str | Path | None = None) -> Listing:
     """Each table's health at its last check, and how its batch is found."""
     with open_store(store) as opened:
-        return Listing("tables", opened.health(scope_in_force(connection)))
+        return Listing("tables", [health for _, health in opened.checked(scope_in_force(connection))])
 
 
 def report(*, connection: str | None = None, store: str | Path | None = None) -> Listing:
@@ -49,6 +51,29 @@ def history(
     log: Log = "runs" if runs else "approvals" if approvals else "findings"
     with open_store(store) as opened:
         return Listing("anomalies" if log == "findings" else log, opened.log(log, _days_ago(days), _named(connection)))
+
+
+def dashboard(
+    *,
+    out: str | Path = "tieout-dashboard.html",
+    days: int = 90,
+    connection: str | None = None,
+    store: str | Path | None = None,
+) -> Path:
+    """Write one HTML page of each table's health and history: of every scope, unless a connection is passed."""
+    from tieout.render.dashboard import TableHistory, to_dashboard
+
+    since, scope, path = _days_ago(days), _named(connection), Path(out).absolute()
+    with open_store(store) as opened:
+        if path.resolve() == opened.path.resolve():
+            raise TieoutError("usage", "--out names the store itself. Name another file.")
+        tables = (
+            TableHistory(health, opened.readings(health["scope"], table, since))
+            for table, health in opened.checked(scope)
+        )
+        logs = {log: opened.log(log, since, scope) for log in get_args(Log)}
+        write_text(path, to_dashboard(tables, **logs, days=days, now=timestamp(settings.now())))
+    return path
 
 
 def prune(*, days: int = 30, connection: str | None = None, store: str | Path | None = None) -> int:

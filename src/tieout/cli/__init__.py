@@ -27,6 +27,7 @@ COMMANDS = {
     "status": ("records", "Show each table's health at its last check."),
     "report": ("records", "Show the stored profiles."),
     "history": ("records", "List saved findings, runs or approvals."),
+    "dashboard": ("records", "Write one HTML page of every table's health and history."),
     "config": ("setup", "Show the settings, or save where the store is."),
     "demo": ("demo", "Break a small shop, and watch tieout catch it."),
     "version": ("version", "Print the version."),

@@ -1,4 +1,4 @@
-"""``status``, ``report`` and ``history``."""
+"""``status``, ``report``, ``history`` and ``dashboard``."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -70,6 +70,22 @@ def history(runs: bool, approvals: bool, prune: bool, output: str, error_exit_co
     listing = api.history(runs=runs, approvals=approvals, **fields)
     if not _printed(listing, output, f"Nothing in the last {fields['days']} days."):
         _print_entries(listing.entries, _FIELDS[listing.name])
+
+
+@click.command()
+@click.option("--out", default="tieout-dashboard.html", metavar="PATH", help="Default: tieout-dashboard.html.")
+@click.option("--days", type=click.IntRange(0), default=90, metavar="N", help="How far back. Default: 90.")
+@stored
+def dashboard(output: str, error_exit_code: int, **fields: Any) -> None:
+    """Write one HTML page of every table's health and history. It works offline.
+
+    Example: tieout dashboard --days 365 --out health.html
+    """
+    path = api.dashboard(**fields)
+    if output == "json":
+        click.echo(to_json({"path": str(path)}))
+    else:
+        say(f"Wrote {path}")
 
 
 def _printed(listing: Listing, output: str, when_empty: str) -> bool:

@@ -11,7 +11,7 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
     (
         "CREATE TABLE scopes (scope TEXT PRIMARY KEY, default_schema TEXT NOT NULL)",
         """CREATE TABLE baselines (scope TEXT, schema TEXT, name TEXT, revision TEXT NOT NULL, state TEXT NOT NULL,
-           past BLOB NOT NULL, PRIMARY KEY (scope, schema, name))""",
+           past BLOB NOT NULL, checksum INTEGER NOT NULL, PRIMARY KEY (scope, schema, name))""",
         """CREATE TABLE health (scope TEXT, schema TEXT, name TEXT, at TEXT NOT NULL, body TEXT NOT NULL,
            PRIMARY KEY (scope, schema, name))""",
         """CREATE TABLE readings (scope TEXT, schema TEXT, name TEXT, series TEXT, at TEXT, run_id TEXT NOT NULL,

@@ -41,7 +41,14 @@ class Store:
     def scope(self, scope: str) -> StoredScope:
         with self._reading() as db:
             default = db.execute("SELECT default_schema FROM scopes WHERE scope = ?", [scope]).fetchone()
-            baselines = db.execute("SELECT schema, name, revision, state, past FROM baselines WHERE scope = ?", [scope])
+            baselines = {}
+            for schema, name, *parts, checksum in db.execute(
+                "SELECT schema, name, revision, state, past, checksum FROM baselines WHERE scope = ?", [scope]
+            ):
+                table = TableId(schema, name)
+                baselines[table] = StoredBaseline(*parts)
+                if checksum != _checksum(table, baselines[table]):
+                    raise ValueError
             checks = db.execute("SELECT schema, name, at FROM health WHERE scope = ?", [scope])
             refused = defaultdict[TableId, list[tuple[str, int]]](list)
             for schema, name, at, rows in db.execute(
@@ -52,7 +59,7 @@ class Store:
                 refused[TableId(schema, name)].append((at, rows))
             return StoredScope(
                 default[0] if default else None,
-                {TableId(schema, name): StoredBaseline(*rest) for schema, name, *rest in baselines},
+                baselines,
                 {TableId(schema, name): at for schema, name, at in checks},
                 {table: readings[::-1] for table, readings in refused.items()},
             )
@@ -61,12 +68,14 @@ class Store:
         with self._reading() as db:
             return [scope for (scope,) in db.execute("SELECT scope FROM scopes ORDER BY scope")]
 
-    def health(self, scope: str | None = None) -> list[dict[str, Any]]:
-        """Each table at its last check."""
+    def checked(self, scope: str | None = None) -> list[tuple[TableId, dict[str, Any]]]:
+        """Each table, with its health at its last check."""
         with self._reading() as db:
-            sql = f"SELECT scope, at, body FROM health WHERE {_IN_SCOPE} ORDER BY scope, schema, name"
-            found = db.execute(sql, {"scope": scope})
-            return [json.loads(body) | {"scope": place, "checked_at": at} for place, at, body in found]
+            sql = f"SELECT scope, schema, name, at, body FROM health WHERE {_IN_SCOPE} ORDER BY scope, schema, name"
+            return [
+                (TableId(schema, name), json.loads(body) | {"scope": place, "checked_at": at})
+                for place, schema, name, at, body in db.execute(sql, {"scope": scope})
+            ]
 
     def log(self, log: Log, since: str, scope: str | None = None) -> list[dict[str, Any]]:
         """Saved findings, run records or approvals, newest first."""
@@ -166,6 +175,11 @@ class Store:
             db.execute("COMMIT")
 
 
+def _checksum(table: TableId, baseline: StoredBaseline) -> int:
+    """SQLite checks a file's structure only, and one changed digit in a baseline could be a false pass."""
+    return zlib.crc32(baseline.past, zlib.crc32("\0".join([*table, baseline.state]).encode()))
+
+
 def _save_measures(db: sqlite3.Connection, save: Save) -> None:
     for health in save.health:
         db.execute(
@@ -189,8 +203,8 @@ def _save_lessons(db: sqlite3.Connection, save: Save) -> None:
         if held != lesson.read and save.approval is None:
             continue
         if new := lesson.baseline:
-            row = (*place, new.revision, new.state, new.past)
-            db.execute("INSERT OR REPLACE INTO baselines VALUES (?, ?, ?, ?, ?, ?)", row)
+            row = (*place, new.revision, new.state, new.past, _checksum(lesson.table, new))
+            db.execute("INSERT OR REPLACE INTO baselines VALUES (?, ?, ?, ?, ?, ?, ?)", row)
         else:
             for kept in ("baselines", "health"):
                 db.execute(f"DELETE FROM {kept} WHERE {_ONE_TABLE}", place)

@@ -11,6 +11,7 @@ from uuid import UUID
 import duckdb
 
 from tests import servers
+from tieout.model.schema import Kind
 
 _numbers = itertools.count()
 
@@ -21,6 +22,8 @@ class Database:
     server_type = None
     placeholder = "%s"
     holds_nan = True
+    integer_kind = Kind.INTEGER
+    slow = False
     types: ClassVar = {
         "int": "BIGINT",
         "text": "VARCHAR(200)",
@@ -133,4 +136,10 @@ class MariaDB(Database):
     types: ClassVar = Database.types | {"timestamp": "DATETIME(6)"}
 
 
-DATABASES = {database.engine: database for database in (DuckDB, SQLite, Postgres, MariaDB)}
+def _every_engine():
+    from tests.warehouses.databases import BigQuery, ClickHouse, Snowflake, Spark  # they build on Database
+
+    return DuckDB, SQLite, Postgres, MariaDB, ClickHouse, Spark, Snowflake, BigQuery
+
+
+DATABASES = {database.engine: database for database in _every_engine()}

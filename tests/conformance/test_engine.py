@@ -35,7 +35,7 @@ def test_catalog_gives_kinds_in_order(any_db, connect):
     engine = connect()
     assert engine.table_names(engine.default_schema) == ["t"]
     kinds = [column.kind for column in engine.resolve("T").columns]
-    assert kinds == [Kind.INTEGER, Kind.TEXT, Kind.DECIMAL, Kind.FLOAT, Kind.DATE, Kind.TIMESTAMP]
+    assert kinds == [any_db.integer_kind, Kind.TEXT, Kind.DECIMAL, Kind.FLOAT, Kind.DATE, Kind.TIMESTAMP]
 
 
 def test_unknown_table_lists_near_names(any_db, connect):

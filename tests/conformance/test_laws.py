@@ -154,14 +154,19 @@ def place(server_of, tmp_path_factory):
     return lambda engine: loaded.get(engine) or loaded.setdefault(engine, load(engine))
 
 
+def is_slow(*engines):
+    return any(engine in DATABASES and DATABASES[engine].slow for engine in engines)
+
+
 def reconcile(place, source, target, variant, baseline="source", **options):
+    source_column, target_column = ('"variant"' if engine == "snowflake" else "variant" for engine in (source, target))
     return tieout.reconcile(
         source=place(source)[0],
         target=place(target)[0],
         source_connection=place(source)[1],
         target_connection=place(target)[1],
-        source_where="variant = :a",
-        target_where="variant = :b",
+        source_where=f"{source_column} = :a",
+        target_where=f"{target_column} = :b",
         param={"a": baseline, "b": variant},
         **{"key": "id", "rows": True, "exclude": "variant", "show": 100} | options,
     )
@@ -182,12 +187,15 @@ def assert_finds_just(result, variant):
 def test_a_copy_matches_and_each_difference_is_found_alone(place, source, target):
     # Each pair takes its own draw of the single faults; the pairs together take them all many times.
     single = random.Random(source + target).choice([name for name, (_, found) in VARIANTS.items() if len(found) == 1])
-    for method in ("exact", "checksum"):
-        for variant in ("copy", "every extreme", single):
-            result = reconcile(place, source, target, variant, method=method)
-            assert_finds_just(result, variant)
-            assert result.rows.method == method
-    if place(source)[2] and place(target)[2]:
+    runs = [(method, variant) for method in ("exact", "checksum") for variant in ("copy", "every extreme", single)]
+    brief = source != target and is_slow(source, target)
+    if brief:  # a pair and its reverse share the two methods; the rows left alone stand for the copy
+        runs = [("exact", "every extreme")] if source < target else [("checksum", single)]
+    for method, variant in runs:
+        result = reconcile(place, source, target, variant, method=method)
+        assert_finds_just(result, variant)
+        assert result.rows.method == method
+    if place(source)[2] and place(target)[2] and (not brief or source == "parquet"):
         for variant, changed in (("nan copy", 0), ("nan changed", 3)):
             assert reconcile(place, source, target, variant, "nan source", method="checksum").rows.changed == changed
 

@@ -97,7 +97,7 @@ class Engine(Dialect):
         values: list[Any] = []
         for start in range(0, len(aggregates), self.max_select_items):
             chunk = aggregates[start : start + self.max_select_items]
-            found = self.rows(relation.select(aliased(chunk)), relation.params)
+            found = self.rows(relation.select(aliased(chunk, "tie_out_")), relation.params)
             values += found[0] if found else [None] * len(chunk)
         return values
 
@@ -132,8 +132,8 @@ class Engine(Dialect):
                 raise self._classify(error) from None
 
     def _bound(self, sql: str, params: Params | None) -> tuple[str, list[object]]:
-        text, names = render(sql, self._placeholder, self._escape)
-        return text, [(params or {})[name] for name in names]
+        values = [(params or {})[name] for name in sql.split("\0")[1::2]]
+        return render(sql, lambda at: self._typed_placeholder(at, values[at]), self._escape)[0], values
 
     def _held_back(self, sql: str, params: Params | None) -> bool:
         if self.run.dry_run:
@@ -226,6 +226,9 @@ class Engine(Dialect):
 
     def _placeholder(self, position: int) -> str:
         return "?"
+
+    def _typed_placeholder(self, position: int, value: object) -> str:
+        return self._placeholder(position)
 
     def _escape(self, text: str) -> str:
         """SQL text as the driver needs it beside placeholders."""

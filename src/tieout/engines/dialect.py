@@ -182,7 +182,8 @@ class Dialect(ABC):
     def as_instant(self, text: str, column: Column) -> str:
         """Bound text such as ``2030-01-31 06:00:00.25``, in UTC, as a value to compare ``column`` with.
 
-        SQLite keeps times as text in any spelling, so there only ``epoch_seconds`` orders them within a day.
+        For a date, the text must be a midnight. SQLite keeps times as text in any spelling, so there only
+        ``epoch_seconds`` orders them within a day.
         """
         return f"CAST({text} AS TIMESTAMP)"
 

@@ -41,6 +41,7 @@ class Run:
         self.dry_run = request.dry_run
         self.statements: list[Statement] = []
         self.max_bytes = None if request.max_bytes is None else parse_size(request.max_bytes, "--max-bytes")
+        self._spent, self._spending = 0, threading.Lock()
         limit = request.memory_limit
         self.memory_limit = DEFAULT_MEMORY if limit is None else parse_size(limit, "--memory-limit")
         if self.memory_limit < LEAST_MEMORY:
@@ -80,6 +81,18 @@ class Run:
     def engine_memory(self) -> int:
         """What an embedded engine may count as its own. The rest is for Python, Arrow and what it does not count."""
         return (self.memory_limit - 200 * 10**6) * 6 // 10
+
+    def spend(self, size: int) -> int:
+        """Count the bytes that a statement will bill against ``--max-bytes``, and return how many are left."""
+        if self._parent and self._parent.max_bytes is not None:
+            return self._parent.spend(size)
+        with self._spending:
+            total, most = self._spent + size, self.max_bytes or 0
+            if total > most:
+                cost = f"The next query would take the run to {total:,} bytes, over --max-bytes ({most:,})."
+                raise TieoutError("limit", f"{cost} Raise it, or filter on a partition; --dry-run shows the cost.")
+            self._spent = total
+        return most - total
 
     def progress(self, message: str) -> None:
         if self._listener:

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from typing import Any
 
 from tieout.gate import names
@@ -9,7 +10,7 @@ from tieout.gate.baseline import Baseline, Layout
 from tieout.gate.profile import Profile
 from tieout.gate.subject import DAY, Subject, can_hold_times
 from tieout.gate.survey import Aggregates
-from tieout.model.schema import INSTANTS, Kind
+from tieout.model.schema import INSTANTS
 from tieout.sql.relation import Relation
 from tieout.sql.text import bind
 
@@ -77,7 +78,7 @@ class Marks:
             return [held.time_column or ""], []
         singles = [key[0] for key in subject.keys if len(key) == 1]
         leading = [name for name in list(usable)[:1] if names.is_key_like(name) and not singles]
-        keys = [name for name in singles + leading if name in usable and usable[name].kind == Kind.INTEGER]
+        keys = [name for name in singles + leading if name in usable and usable[name].whole]
         return sorted(times, key=self._rank)[:_MOST_CANDIDATES], keys[:1]
 
     def _rank(self, name: str) -> int:
@@ -129,8 +130,9 @@ class Marks:
         best = min(fitting, key=lambda fit: fit[0])[1] if fitting else None
         for name in self._keys:
             mark = found["mark", name]
-            if (best is None or self._rank(best.time_column or "") > 1) and isinstance(mark, int):
-                return Layout(rising_key=name, mark=mark, rejected=self._rejected)
+            is_mark = isinstance(mark, int | Decimal) and abs(int(mark)) < 2**63
+            if (best is None or self._rank(best.time_column or "") > 1) and is_mark:
+                return Layout(rising_key=name, mark=int(mark), rejected=self._rejected)
         return best or Layout(rejected=self._rejected)
 
 

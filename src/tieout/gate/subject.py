@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from math import ceil, floor
 
 from tieout.engines.base import Engine
 from tieout.gate import names
@@ -58,6 +59,8 @@ class Subject:
         column = self.columns[name]
         plain = f"{self.value(name)} {operator} {self.engine.as_instant(bind(parameter), column)}"
         if not column.loose:
+            if column.kind == Kind.DATE:  # the midnight that parts the same dates, so that dates can be compared
+                moment = (ceil if operator in (">=", "<") else floor)(moment / DAY) * DAY
             return plain, {parameter: _spelled(moment)}
         # Times that are stored as text sort by their spelling, which is right only to within the day and its zone.
         exact = f"{self.seconds(name)} {operator} {bind(parameter + '_seconds')}"
@@ -85,7 +88,7 @@ def subject_of(engine: Engine, table: Table, rules: TableRules) -> Subject:
     columns = {column.name: column for column in engine.settle(relation, kept)}
     if rules.time_column and not can_hold_times(columns[rules.time_column]):
         raise TieoutError("config", f"time_column {shown(rules.time_column)} is no date or timestamp. Name another.")
-    if rules.rising_key and columns[rules.rising_key].kind != Kind.INTEGER:
+    if rules.rising_key and not columns[rules.rising_key].whole:
         raise TieoutError("config", f"rising_key {shown(rules.rising_key)} is no integer. Name another column.")
     declared = [declared.columns for declared in table.keys]
     in_composite = {name for columns in (key, *declared) if len(columns) > 1 for name in columns}

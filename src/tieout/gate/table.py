@@ -13,7 +13,6 @@ from tieout.gate.profile import Profile
 from tieout.gate.subject import Subject
 from tieout.gate.survey import survey, unique_keys
 from tieout.model.findings import SEVERITY_RANK
-from tieout.model.schema import Kind
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,7 +107,7 @@ def _calendar_columns(batches: Batches) -> list[str]:
     return [
         name
         for name, column in batches.subject.columns.items()
-        if column.kind == Kind.INTEGER and name in before.columns
+        if column.whole and name in before.columns
         if before.columns[name].distinct == now.columns[name].distinct == 1
     ]
 

@@ -72,7 +72,9 @@ def _server(engine: str, url: str) -> Connection:
         raise ValueError
     host, port = unquote(parts.hostname or ""), parts.port
     user = unquote(parts.username) if parts.username else options.get("user")
-    path = () if engine == "sc" else tuple(unquote(part) for part in parts.path.split("/") if part)
+    path = tuple(unquote(part) for part in parts.path.split("/") if part)
+    if engine == "sc":
+        path = tuple(unquote(name) for part in ("catalog", "schema") for name in re.findall(f";{part}=([^;]+)", url))
     if engine == "postgresql":  # libpq lets parameters stand for these parts
         host, port = options.get("host", host), int(options["port"]) if "port" in options else port
         path = (options["dbname"],) if "dbname" in options else path

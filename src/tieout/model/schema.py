@@ -44,6 +44,11 @@ class Column:
     freeform: bool = False
     """May hold any text, so that one value can have many spellings. Every SQLite column may."""
 
+    @property
+    def whole(self) -> bool:
+        """Whether it holds integers of any width, as Snowflake's INT and ClickHouse's UInt64 do."""
+        return self.kind == Kind.INTEGER or (self.kind == Kind.DECIMAL and self.scale == 0 and not self.loose)
+
 
 @dataclass(frozen=True)
 class Key:

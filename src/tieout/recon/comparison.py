@@ -9,6 +9,7 @@ from tieout.recon.equality import Rule
 from tieout.recon.feeds import Feed, Pair
 from tieout.recon.in_place import bring_unlike_rows
 from tieout.recon.keys import KeyCounter, Repeats
+from tieout.recon.one_pass import read_once
 from tieout.recon.plan import Plan
 from tieout.recon.rows import Differences, compare_rows
 from tieout.recon.totals import Tally, Totals
@@ -43,6 +44,8 @@ def compare(pair: Pair, plan: Plan, *, rows: bool, method: str, bring_all: bool 
     in_place = in_place and all(rule.spelled_alike for rule in keys) and all(rule.verbatim for rule in values)
     narrows = bool(rules) and not bring_all and (rows or not (in_place or hosted)) and can_narrow(keys, values)
     pair.workspace.expect_columns(len(rules))
+    if rules and in_place and engine.bills_bytes and method != "checksum":
+        return _in_one_pass(pair, plan, rows=rows)
     found, narrowed = _totals_and_checksums(pair, plan, values, method if narrows else "exact")
     if not rules:
         return found
@@ -69,6 +72,18 @@ def compare(pair: Pair, plan: Plan, *, rows: bool, method: str, bring_all: bool 
         found.differences = compare_rows(found.local, keys, values, any(totals.null_keys for totals in found.totals))
     elif keys:
         found.unmatched = counter.unmatched
+    return found
+
+
+def _in_one_pass(pair: Pair, plan: Plan, *, rows: bool) -> Comparison:
+    keys, tallies = plan.keys, [Tally(feed, plan.keys, plan.sums, plan.non_null) for feed in pair]
+    read = read_once(pair, keys, plan.values if rows else None, tallies)
+    found = Comparison(pair, read.totals, repeats=read.repeats if keys else ())
+    if read.unlike and not found.keys_repeat:
+        found.local = read.unlike
+        found.differences = compare_rows(read.unlike, keys, plan.values, any(side.null_keys for side in read.totals))
+    elif keys:
+        found.unmatched = read.unmatched
     return found
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from tieout.engines.packing import PACKED, pack
@@ -15,18 +16,26 @@ from tieout.sql.text import every
 if TYPE_CHECKING:
     import pyarrow as pa
 
-_COUNT = Column("count", "BIGINT", Kind.INTEGER)
+COUNT = Column("count", "BIGINT", Kind.INTEGER)
 _WIDEST_JOIN = 400  # both sides' values and forms must fit in PostgreSQL's 1,664 columns
 
 
 def bring_unlike_rows(pair: Pair, keys: Sequence[Rule], values: Sequence[Rule]) -> Pair:
     """Those rows, in the workspace. Keys must not repeat, so that no key is left half behind."""
-    import pyarrow as pa
-
     engine, rules, workspace = pair.source.engine, [*keys, *values], pair.workspace
     workspace.run.progress("Comparing rows")
     joins = keys and engine.prefers_joins and len(rules) <= _WIDEST_JOIN
     select = _join(pair, keys, values) if joins else _group(pair, rules)
+    with closing(engine.stream(select, pair.params)) as batches:
+        found = (_joined_rows(batch) if joins else repeated_rows(*batch.columns) for batch in batches)
+        return land_both(pair, rules, chain.from_iterable(found))
+
+
+def land_both(pair: Pair, rules: Sequence[Rule], packed: Iterator[tuple[int, "pa.Array"]]) -> Pair:
+    """Packed rows, each array with its side's role, as a pair in the workspace."""
+    import pyarrow as pa
+
+    workspace = pair.workspace
     paths = [str(workspace.new_path()) for _ in pair]
     schema = pa.schema([("row", pa.large_string())])
     # One stream carries both sides, and landing takes one side at a time.
@@ -34,11 +43,9 @@ def bring_unlike_rows(pair: Pair, keys: Sequence[Rule], values: Sequence[Rule]) 
         room_to_spill(),
         pa.ipc.new_stream(paths[0], schema) as source,
         pa.ipc.new_stream(paths[1], schema) as target,
-        closing(engine.stream(select, pair.params)) as batches,
     ):
-        for batch in batches:
-            for role, rows in _joined_rows(batch) if joins else _counted_rows(batch):
-                (source, target)[role].write_batch(pa.record_batch([rows.cast(pa.large_string())], schema=schema))
+        for role, rows in packed:
+            (source, target)[role].write_batch(pa.record_batch([rows.cast(pa.large_string())], schema=schema))
 
     def landed(feed: Feed) -> Feed:
         with pa.OSFile(paths[feed.role]) as file:
@@ -81,16 +88,17 @@ def _group(pair: Pair, rules: Sequence[Rule]) -> str:
     form = engine.identity("tie_row", PACKED, PACKED)
     row = "tie_row" if form == "tie_row" else "MIN(tie_row)"
     return (
-        f"SELECT {row} AS tie_0, {engine.text('SUM(tie_sign)', _COUNT)} AS tie_1 FROM ({both}) AS tie_both"
+        f"SELECT {row} AS tie_0, {engine.text('SUM(tie_sign)', COUNT)} AS tie_1 FROM ({both}) AS tie_both"
         f" GROUP BY {form} HAVING SUM(tie_sign) <> 0"
     )
 
 
-def _counted_rows(batch: "pa.RecordBatch") -> Iterator[tuple[int, "pa.Array"]]:
+def repeated_rows(rows: "pa.Array", counts: "pa.Array") -> Iterator[tuple[int, "pa.Array"]]:
+    """Each row as often as its count says: for the source if that is positive, else for the target."""
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    rows, counts = batch.column(0), batch.column(1).cast(pa.int64())
+    counts = counts.cast(pa.int64())
     for count in pc.unique(counts).to_pylist():
         alike = rows.filter(pc.equal(counts, count))
         step = max(1, 4096 // len(alike))

@@ -1,0 +1,297 @@
+"""BigQuery. It bills each statement for the columns that it reads, and every table is read as of the run's start."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING, Any
+
+import google.auth
+from google.api_core.exceptions import Forbidden, GoogleAPICallError, NotFound
+from google.auth.credentials import AnonymousCredentials
+from google.auth.exceptions import GoogleAuthError
+from google.cloud import bigquery
+
+from tieout.engines.base import Engine, Row, text_batches
+from tieout.engines.digits import BoundedDigits, first_exact, trimmed
+from tieout.model.errors import TieoutError
+from tieout.model.names import find_name
+from tieout.model.schema import Column, Key, Kind, Table
+from tieout.sql.relation import Relation
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_KINDS: dict[str, tuple[Kind, int | None, int | None]] = {
+    **dict.fromkeys(("TIMESTAMP", "DATETIME"), (Kind.TIMESTAMP, None, 6)),
+    **dict.fromkeys(("JSON", "STRUCT"), (Kind.JSON, None, None)),
+    "INT64": (Kind.INTEGER, None, None),
+    "FLOAT64": (Kind.FLOAT, 64, None),
+    "NUMERIC": (Kind.DECIMAL, 38, 9),
+    "BIGNUMERIC": (Kind.DECIMAL, 77, 38),
+    "BOOL": (Kind.BOOLEAN, None, None),
+    "STRING": (Kind.TEXT, None, None),
+    "BYTES": (Kind.BINARY, None, None),
+    "DATE": (Kind.DATE, None, None),
+    "TIME": (Kind.TIME, None, 6),
+    "INTERVAL": (Kind.INTERVAL, None, None),
+}
+_LEGACY_NAMES = {"INTEGER": "INT64", "FLOAT": "FLOAT64", "BOOLEAN": "BOOL", "RECORD": "STRUCT"}
+# By reason, then by HTTP status.
+_CAUSES: dict[object, str] = {
+    **dict.fromkeys(("quotaExceeded", "rateLimitExceeded", "jobRateLimitExceeded", "responseTooLarge", 429), "quota"),
+    **dict.fromkeys(("billingTierLimitExceeded", "billingNotEnabled", "bytesBilledLimitExceeded"), "quota"),
+    **dict.fromkeys(("timeout", "stopped"), "time_limit"),
+    "resourcesExceeded": "resources",
+    400: "invalid",
+    401: "credentials",
+    403: "denied",
+    404: "unknown_name",
+}
+_PARAMETER_TYPES = {int: "INT64", float: "FLOAT64"}
+_RETRY: Any = bigquery.DEFAULT_RETRY.with_timeout(15)  # by default it would try an absent server for ten minutes
+_LEAST_BILLED = 10 * 2**20
+
+
+def _column(field: Any) -> Column:
+    declared = _LEGACY_NAMES.get(field.field_type, field.field_type)
+    if field.mode == "REPEATED":
+        return Column(field.name, f"ARRAY<{declared}>", Kind.JSON)
+    kind, precision, scale = _KINDS.get(declared, (Kind.OTHER, None, None))
+    if kind == Kind.DECIMAL and field.precision:
+        precision, scale = field.precision, field.scale or 0
+    return Column(field.name, declared, kind, precision, scale, zoned=declared == "TIMESTAMP")
+
+
+class BigQuery(Engine, BoundedDigits):
+    sqlglot_dialect = "bigquery"
+    bills_bytes = True
+    distributed = True
+    double_type = "FLOAT64"
+    integer_type = "INT64"
+    summed_digits = 38
+    float_windows = (("1e-21", "1e27", 38),)
+    _job: Any = None
+
+    def _connect(self) -> None:
+        place, options = self.connection, self.connection.options
+        known = ("location", "credentials_path", "endpoint", "time_travel")
+        if len(place.path) != 1 or not set(options) <= set(known):
+            raise TieoutError(
+                "usage", f"Write a BigQuery URL as bigquery://project/dataset, with any of {', '.join(known)}."
+            )
+        self.database, (self.default_schema,) = place.host, place.path
+        self._db: Any = bigquery.Client(
+            project=place.host,
+            credentials=self._credentials(),
+            client_options={"api_endpoint": options.get("endpoint")},
+        )
+        try:
+            dataset = self._db.get_dataset(self._dataset(self.default_schema, None), retry=_RETRY)
+        except NotFound:
+            raise self.failure("no_database") from None
+        self._location = options.get("location") or dataset.location
+        self._travels = options.get("time_travel", "true").lower() != "false"
+        self._retained: set[tuple[str | None, str, str]] = set()
+        self._refresh()
+
+    def _credentials(self) -> Any:
+        options, scopes = self.connection.options, ["https://www.googleapis.com/auth/cloud-platform"]
+        auth: Any = google.auth
+        if options.get("endpoint", "").startswith("http://"):  # an emulator: no token goes out unencrypted
+            return AnonymousCredentials()  # type: ignore[no-untyped-call]
+        if "credentials_path" in options:
+            return auth.load_credentials_from_file(options["credentials_path"], scopes)[0]
+        return auth.default(scopes)[0]
+
+    def _start(self, sql: str, values: list[object], **settings: object) -> Any:
+        config = bigquery.QueryJobConfig(
+            default_dataset=self._dataset(self.default_schema, None),
+            labels={"tool": "tieout"},
+            query_parameters=[
+                bigquery.ScalarQueryParameter(f"p{at}", _PARAMETER_TYPES.get(type(value), "STRING"), value)  # type: ignore[arg-type]
+                for at, value in enumerate(values)
+            ],
+            **settings,
+        )
+        return self._db.query(sql, config, location=self._location, retry=_RETRY, job_retry=None)
+
+    def _result(self, sql: str, values: list[object]) -> Iterator[Row]:
+        limits = {}
+        if self.run.max_bytes is not None:
+            estimate = self._estimate(sql, values) or 0
+            # The server holds the statement to the same limit, should the estimate prove low.
+            limits["maximum_bytes_billed"] = max(estimate + self.run.spend(estimate), 2 * _LEAST_BILLED)
+        self._job = self._start(sql, values, **limits)
+        return (row.values() for row in self._job.result(retry=_RETRY, job_retry=None))
+
+    def _rows(self, sql: str, values: list[object]) -> list[Row]:
+        return list(self._result(sql, values))
+
+    def _stream(self, sql: str, values: list[object]) -> Iterator["pa.RecordBatch"]:
+        return text_batches(self._result(sql, values))
+
+    def _estimate(self, sql: str, values: list[object]) -> int | None:
+        return int(self._start(sql, values, dry_run=True, use_query_cache=False).total_bytes_processed or 0)
+
+    def _describe(self, sql: str, values: list[object]) -> tuple[Column, ...]:
+        self.consistency = "per_statement"  # a user's query is sent as it is
+        return tuple(map(_column, self._start(sql, values, dry_run=True).schema))
+
+    def _refresh(self) -> None:
+        ((micros,),) = self._start("SELECT UNIX_MICROS(CURRENT_TIMESTAMP()) AS micros", []).result(
+            retry=_RETRY, job_retry=None
+        )
+        self._moment = (datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=micros)).isoformat()
+
+    def _cancel(self) -> None:
+        if self._job:
+            self._job.cancel(retry=None, timeout=2)
+
+    def _close(self) -> None:
+        self._db.close()
+
+    def _classify(self, error: Exception) -> TieoutError:
+        if isinstance(error, GoogleAuthError):
+            advice = "Run gcloud auth application-default login, or check credentials_path."
+            return TieoutError("authentication", f"No working Google credentials for {self.connection.scope}. {advice}")
+        if not isinstance(error, GoogleAPICallError):
+            return self.failure("lost" if hasattr(self, "_moment") else "unreachable", type(error).__name__)
+        reason = next((item.get("reason") for item in error.errors if isinstance(item, dict)), None)
+        text = str(error).lower()
+        if "partition elimination" in text:
+            return TieoutError("query", "A table demands a filter on its partition column. Add one to the filter.")
+        cause = _CAUSES.get(reason) or _CAUSES.get(error.code, "other")
+        if cause == "invalid":  # one reason covers every fault of a query or its values
+            signs = {"overflow": "overflow", "unrecognized name": "unknown_name", "bad ": "value", "by zero": "value"}
+            cause = next((found for sign, found in signs.items() if sign in text), cause)
+        return self.failure(cause, reason or error.code)
+
+    def _placeholder(self, position: int) -> str:
+        return f"@p{position}"
+
+    def version(self) -> str | None:
+        return self._moment if self.consistency == "snapshot" else None
+
+    def relation(self, table: Table) -> Relation:
+        source = ".".join(map(self.quote, (table.database or self.database or "", table.schema, table.name)))
+        if any(column.name.lower() == table.name.lower() for column in table.columns):
+            source += " AS tie_table"  # or the name would stand for the whole row
+        if self._travels and (table.database, table.schema, table.name) in self._retained:
+            return Relation(f"{source} FOR SYSTEM_TIME AS OF TIMESTAMP '{self._moment}'")
+        self.consistency = "per_statement"
+        return Relation(source)
+
+    def _dataset(self, schema: str, database: str | None) -> bigquery.DatasetReference:
+        return bigquery.DatasetReference(database or self.connection.host, schema)
+
+    def resolve_schema(self, parts: Sequence[str]) -> tuple[str, str | None]:
+        # No listing holds every project that can be read.
+        if len(parts) < 2 or parts[0] == self.database:
+            return super().resolve_schema(parts[-1:])
+        return find_name(parts[1], self.schemas(parts[0]), "schema", self.connection.scope), parts[0]
+
+    def schemas(self, database: str | None = None) -> list[str]:
+        with self._door():
+            return [found.dataset_id for found in self._db.list_datasets(database or self.database, retry=_RETRY)]
+
+    def table_names(self, schema: str, database: str | None = None) -> list[str]:
+        with self._door():
+            return sorted(
+                found.table_id for found in self._db.list_tables(self._dataset(schema, database), retry=_RETRY)
+            )
+
+    def tables(self, schema: str, database: str | None = None, only: str | None = None) -> list[Table]:
+        names = [name for name in self.table_names(schema, database) if only in (None, name)]
+        # The API is free, where INFORMATION_SCHEMA is billed.
+        with self._door(), ThreadPoolExecutor(8) as pool:
+            return list(pool.map(lambda name: self._table(schema, name, database), names))
+
+    def _table(self, schema: str, name: str, database: str | None) -> Table:
+        try:
+            found = self._db.get_table(self._dataset(schema, database).table(name), retry=_RETRY)
+        except Forbidden:
+            return Table(schema, name, (), database=database)
+        if found.table_type == "TABLE":
+            self._retained.add((database, schema, name))
+        primary = found.table_constraints and found.table_constraints.primary_key
+        partitioning = found.time_partitioning or found.range_partitioning
+        return Table(
+            schema,
+            name,
+            tuple(map(_column, found.schema)),
+            (Key(tuple(primary.columns), primary=True, enforced=False),) if primary else (),
+            database,
+            is_view=found.table_type == "VIEW",
+            estimated_rows=found.num_rows if found.table_type == "TABLE" else None,
+            partition_column=(partitioning.field or "_PARTITIONTIME") if partitioning else None,
+            needs_partition_filter=bool(found.require_partition_filter),
+        )
+
+    def quote(self, name: str) -> str:
+        return "`" + name.replace("\\", "\\\\").replace("`", "\\`") + "`"
+
+    def text(self, value: str, column: Column) -> str:
+        plain = f"CAST({value} AS STRING)"
+        match column.kind:
+            case Kind.BOOLEAN:
+                return f"CAST(CAST({value} AS INT64) AS STRING)"
+            case Kind.DECIMAL:
+                return f"IF(STRPOS({plain}, '.') > 0, {trimmed(plain)}, {plain})"
+            case Kind.FLOAT:
+                # The plain cast is only promised to be near. The least floats need a single digit.
+                *shorter, longest = (f"FORMAT('%.{digits}g', {value})" for digits in (15, 16, 17))
+                shorter.insert(0, f"IF(ABS({value}) < 1e-307, FORMAT('%.1g', {value}), NULL)")
+                return first_exact(value, shorter, "SAFE_CAST({} AS FLOAT64)", f"IF({value} IS NULL, NULL, {longest})")
+            case Kind.DATE | Kind.INTEGER:
+                return plain
+            case Kind.TIMESTAMP | Kind.TIME:
+                text = f"REPLACE({plain}, '+00', '')" if column.zoned else plain
+                return f"IF(STRPOS({text}, '.') > 0, {trimmed(text)}, {text})"
+            case Kind.INTERVAL:
+                year, month, day, hour, minute, second, micro = (
+                    f"EXTRACT({part} FROM {value})"
+                    for part in ("YEAR", "MONTH", "DAY", "HOUR", "MINUTE", "SECOND", "MICROSECOND")
+                )
+                micros = f"((({day} * 24 + {hour}) * 60 + {minute}) * 60 + {second}) * 1000000 + {micro}"
+                return f"CONCAT(CAST({year} * 12 + {month} AS STRING), ' ', CAST({micros} AS STRING))"
+            case Kind.JSON:
+                return f"IF({value} IS NULL, NULL, TO_JSON_STRING({value}))"
+            case Kind.BINARY:
+                return f"TO_HEX({value})"
+            case Kind.TEXT:
+                return self.exact(value)
+        return f"IF({value} IS NULL, NULL, TO_JSON_STRING({value}))"
+
+    def exact(self, text: str) -> str:
+        return f"COLLATE({text}, '')"
+
+    def _sum(self, number: str, scale: int) -> str:
+        return f"SUM(CAST({number} AS {'BIGNUMERIC' if scale else 'NUMERIC'}))"
+
+    def _decimal(self, text: str, scale: int) -> str:
+        return f"CAST({text} AS BIGNUMERIC)"
+
+    def estimate_distinct(self, value: str) -> str | None:
+        return f"APPROX_COUNT_DISTINCT({value})"
+
+    def md5_64(self, text: str) -> str:
+        # A cast refuses hex of 2**63 or more, so the sign is put back by hand.
+        high, low = (f"CAST(CONCAT('0x', SUBSTR(TO_HEX(MD5({text})), {at}, 8)) AS INT64)" for at in (1, 9))
+        return f"(({high} - IF({high} >= 2147483648, 4294967296, 0)) * 4294967296 + {low})"
+
+    def sum_hashes(self, hashes: str) -> str:
+        return self._sum(hashes, 0)
+
+    def remainder(self, number: str, divisor: int) -> str:
+        return f"MOD(MOD({number}, {divisor}) + {divisor}, {divisor})"
+
+    def matches(self, text: str, pattern: str) -> str:
+        return f"REGEXP_CONTAINS({self.exact(text)}, '^(?:{pattern})$')"
+
+    def epoch_seconds(self, value: str, column: Column) -> str:
+        return f"(UNIX_MICROS(CAST({value} AS TIMESTAMP)) / 1000000)"
+
+    def as_instant(self, text: str, column: Column) -> str:
+        # In the column's own type, which is what prunes partitions.
+        moment = f"CAST({text} AS {'TIMESTAMP' if column.zoned else 'DATETIME'})"
+        return f"CAST({moment} AS DATE)" if column.kind == Kind.DATE else moment

@@ -1,0 +1,261 @@
+"""Snowflake. It has no snapshot isolation, so every table is read as it was when the run began."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING, Any
+
+import snowflake.connector
+from snowflake.connector.constants import FIELD_ID_TO_NAME
+
+from tieout.engines.base import Engine, Row
+from tieout.engines.digits import BoundedDigits, first_exact, trimmed
+from tieout.model.errors import TieoutError
+from tieout.model.schema import Column, Key, Kind, Table
+from tieout.sql.relation import Relation
+from tieout.sql.text import bind
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+# The driver logs the server's text, which can quote a row value.
+logging.getLogger("snowflake").addHandler(logging.NullHandler())
+
+_KINDS = {
+    **dict.fromkeys(("TIMESTAMP_NTZ", "TIMESTAMP_LTZ", "TIMESTAMP_TZ"), Kind.TIMESTAMP),
+    **dict.fromkeys(("VARIANT", "OBJECT", "ARRAY", "MAP"), Kind.JSON),
+    "TEXT": Kind.TEXT,
+    "BOOLEAN": Kind.BOOLEAN,
+    "DATE": Kind.DATE,
+    "TIME": Kind.TIME,
+    "BINARY": Kind.BINARY,
+    "UUID": Kind.UUID,
+}
+# By error number, then by SQLSTATE, then by its class.
+_CAUSES: dict[object, str] = {
+    **dict.fromkeys((390100, 390101, 390102, 390114, 390144, 390190, 390303, 390318, "28"), "credentials"),
+    **dict.fromkeys((3001, 390186, 390189, "42501"), "denied"),
+    **dict.fromkeys((904, 2003, 2140, 2141, "42S02"), "unknown_name"),
+    **dict.fromkeys((606, 90064, "57P03"), "suspended"),
+    **dict.fromkeys((630, "57014"), "time_limit"),
+    **dict.fromkeys((100046, 100058, "22003"), "overflow"),
+    **dict.fromkeys((90073, "54"), "quota"),
+    **dict.fromkeys((2043, "42"), "invalid"),
+    "22": "value",
+    "53": "resources",
+}
+_SETTINGS = {
+    "TIMEZONE": "UTC",
+    "QUERY_TAG": "tieout",
+    "ROWS_PER_RESULTSET": 0,  # any other value cuts results short without an error
+    "QUOTED_IDENTIFIERS_IGNORE_CASE": False,
+    "ABORT_DETACHED_QUERY": True,
+    "CLIENT_TELEMETRY_ENABLED": False,
+}
+_OPTIONS = (
+    *("warehouse", "role", "authenticator", "token", "private_key_file", "private_key_file_pwd"),
+    *("host", "port", "protocol"),
+)
+_FLOAT_FORMATS = [*(f"FM9.{'0' * places}EEEE" for places in (14, 15, 16)), "TME"]
+
+
+def _column(name: str, declared: str, precision: int | None, scale: int | None) -> Column:
+    if declared in ("NUMBER", "FIXED"):  # INTEGER is NUMBER(38,0)
+        precision, scale = int(precision or 38), int(scale or 0)
+        if precision <= 18 and not scale:
+            return Column(name, f"NUMBER({precision},0)", Kind.INTEGER)
+        return Column(name, f"NUMBER({precision},{scale})", Kind.DECIMAL, precision, scale)
+    if declared in ("FLOAT", "REAL"):
+        return Column(name, "FLOAT", Kind.FLOAT, 64)
+    kind = _KINDS.get(declared, Kind.OTHER)
+    digits = int(9 if scale is None else scale) if kind in (Kind.TIMESTAMP, Kind.TIME) else None
+    return Column(name, declared, kind, scale=digits, zoned=declared.endswith(("_LTZ", "_TZ")))
+
+
+class Snowflake(Engine, BoundedDigits):
+    sqlglot_dialect = "snowflake"
+    distributed = True
+
+    def _connect(self) -> None:
+        place, options = self.connection, self.connection.options
+        if not 0 < len(place.path) < 3 or not set(options) <= {*_OPTIONS, "user", "password", "time_travel"}:
+            shape = "snowflake://user:password@account/database/schema"
+            raise TieoutError("usage", f"Write a Snowflake URL as {shape}, with any of {', '.join(_OPTIONS[:6])}.")
+        given: dict[str, Any] = {name: options[name] for name in _OPTIONS if name in options}
+        if "private_key_file" in given:
+            given.setdefault("authenticator", "SNOWFLAKE_JWT")
+        database, schema = (*place.path, "PUBLIC")[:2]
+        self._db: Any = snowflake.connector.connect(
+            account=place.host,
+            user=place.user,
+            password=place.password,
+            database=database,
+            schema=schema,
+            application="tieout",
+            enable_server_session_keep_alive_auto_detection=False,
+            paramstyle="qmark",
+            arrow_number_to_decimal=True,
+            session_parameters=dict(_SETTINGS),
+            **given,
+        )
+        self._travels = options.get("time_travel", "true").lower() != "false"
+        self._retained: set[tuple[str | None, str, str]] = set()
+        ((self.database, current),) = self._rows("SELECT CURRENT_DATABASE(), CURRENT_SCHEMA()", [])
+        if not self.database or not current:  # signing in succeeds though they are absent, or not granted
+            self._close()
+            raise self.failure("no_database")
+        self.default_schema = current
+        self._refresh()
+
+    def _rows(self, sql: str, values: list[object]) -> list[Row]:
+        with self._db.cursor() as cursor:
+            return list(cursor.execute(sql, values or None).fetchall())
+
+    def _stream(self, sql: str, values: list[object]) -> Iterator["pa.RecordBatch"]:
+        with self._db.cursor() as cursor:
+            for table in cursor.execute(sql, values or None).fetch_arrow_batches():
+                yield from (batch for batch in table.to_batches() if batch.num_rows)
+
+    def _describe(self, sql: str, values: list[object]) -> tuple[Column, ...]:
+        self.consistency = "per_statement"  # a user's query is sent as it is
+        with self._db.cursor() as cursor:
+            fields = cursor.describe(sql, values or None)
+        return tuple(_column(f.name, FIELD_ID_TO_NAME[f.type_code], f.precision, f.scale) for f in fields)
+
+    def _refresh(self) -> None:
+        ((micros,),) = self._rows("SELECT DATE_PART(EPOCH_MICROSECOND, CURRENT_TIMESTAMP())", [])
+        self._moment = (datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=int(micros))).isoformat()
+
+    def _cancel(self) -> None:
+        self._rows(f"SELECT SYSTEM$CANCEL_ALL_QUERIES({int(self._db.session_id)})", [])
+
+    def _close(self) -> None:
+        self._db.close()
+
+    def _classify(self, error: Exception) -> TieoutError:
+        number, state, text = getattr(error, "errno", None), getattr(error, "sqlstate", None) or "", str(error).lower()
+        if number == 707:
+            advice = "Run again, or add time_travel=false to the URL."
+            return TieoutError("query", f"A table was replaced during the run, or has no history. {advice}", "707")
+        if cause := _CAUSES.get(number) or _CAUSES.get(state) or _CAUSES.get(state[:2]):
+            return self.failure(cause, number)
+        if hasattr(self, "_db"):
+            return self.failure("lost" if state.startswith("08") else "other", number)
+        refused = any(sign in text for sign in ("password", "private key", "private_key", "jwt", "token", "user"))
+        return self.failure("credentials" if refused else "unreachable", number)
+
+    def version(self) -> str | None:
+        return self._moment if self.consistency == "snapshot" else None
+
+    def relation(self, table: Table) -> Relation:
+        named = super().relation(table)
+        if self._travels and (table.database, table.schema, table.name) in self._retained:
+            return Relation(f"{named.source} AT(TIMESTAMP => '{self._moment}'::TIMESTAMP_TZ)")
+        self.consistency = "per_statement"
+        return named
+
+    def _shown(self, what: str, *fields: str) -> list[Row]:
+        """Fields by name, as SHOW gains columns from one release to the next."""
+        with self._door(), self._db.cursor(snowflake.connector.DictCursor) as cursor:
+            return [tuple(row[field] for field in fields) for row in cursor.execute(f"SHOW {what}").fetchall()]
+
+    def _catalog(self, view: str, fields: str, database: str | None, **equal: str | None) -> list[Row]:
+        wanted = {name: value for name, value in equal.items() if value is not None}
+        catalog = Relation(f"{self.quote(database or self.database or '')}.INFORMATION_SCHEMA.{view}")
+        for name in wanted:
+            catalog = catalog.where(f"{name} = {bind(name)}")
+        return sorted(self.look_up(catalog.select([fields]), wanted), key=lambda row: row[:2])
+
+    def databases(self) -> list[str]:
+        return [name for (name,) in self._shown("DATABASES", "name")]
+
+    def schemas(self, database: str | None = None) -> list[str]:
+        return [name for (name,) in self._catalog("SCHEMATA", "schema_name", database)]
+
+    def table_names(self, schema: str, database: str | None = None) -> list[str]:
+        return [name for (name,) in self._catalog("TABLES", "table_name", database, table_schema=schema)]
+
+    def tables(self, schema: str, database: str | None = None, only: str | None = None) -> list[Table]:
+        place = {"table_schema": schema, "table_name": only}
+        columns, keys = defaultdict[str, list[Column]](list), defaultdict[str, list[str]](list)
+        fields = "table_name, ordinal_position, column_name, data_type, numeric_precision"
+        fields += ", COALESCE(numeric_scale, datetime_precision)"
+        for table, _, *field in self._catalog("COLUMNS", fields, database, **place):
+            columns[table].append(_column(*field))
+        declared = f"PRIMARY KEYS IN SCHEMA {self.quote(database or self.database or '')}.{self.quote(schema)}"
+        for table, _, name in sorted(self._shown(declared, "table_name", "key_sequence", "column_name")):
+            keys[table].append(name)
+        found = []
+        for name, kind, rows, days in self._catalog(
+            "TABLES", "table_name, table_type, row_count, retention_time", database, **place
+        ):
+            if kind == "BASE TABLE" and days:
+                self._retained.add((database, schema, name))
+            key = (Key(tuple(keys[name]), primary=True, enforced=False),) if name in keys else ()
+            size = None if rows is None else int(rows)
+            found.append(Table(schema, name, tuple(columns[name]), key, database, kind == "VIEW", size))
+        return found
+
+    def text(self, value: str, column: Column) -> str:
+        """Times get a format of their own, since an account can change the default ones."""
+        plain = f"CAST({value} AS VARCHAR)"
+        match column.kind:
+            case Kind.BOOLEAN:
+                return f"CAST(CAST({value} AS INTEGER) AS VARCHAR)"
+            case Kind.DECIMAL if column.scale:
+                return trimmed(plain)
+            case Kind.FLOAT:
+                # The plain cast drops digits. Text that does not read back is never passed off as the number.
+                texts = [f"REGEXP_REPLACE({plain}, '[.]0$', '')"]
+                texts += [f"TO_VARCHAR({value}, '{model}')" for model in _FLOAT_FORMATS]
+                unspelled = f"CASE WHEN {value} IS NOT NULL THEN '?' || CAST(HASH({value}) AS VARCHAR) END"
+                return first_exact(value, texts, "TRY_CAST({} AS DOUBLE)", unspelled)
+            case Kind.DATE:
+                return f"TO_VARCHAR({value}, 'YYYY-MM-DD')"
+            case Kind.TIME:
+                return trimmed(f"TO_VARCHAR({value}, 'HH24:MI:SS.FF9')")
+            case Kind.TIMESTAMP:
+                moment = f"CONVERT_TIMEZONE('UTC', {value})" if column.zoned else value
+                return trimmed(f"TO_VARCHAR({moment}, 'YYYY-MM-DD HH24:MI:SS.FF9')")
+            case Kind.JSON:
+                return f"TO_JSON(CAST({value} AS VARIANT))"
+            case Kind.BINARY:
+                return f"LOWER(HEX_ENCODE({value}))"
+            case Kind.TEXT:
+                return self.exact(value)
+        return plain
+
+    def exact(self, text: str) -> str:
+        return f"COLLATE({text}, '')"
+
+    def _sum(self, number: str, scale: int) -> str:
+        return f"SUM({number})"
+
+    def _decimal(self, text: str, scale: int) -> str:
+        return f"CAST({text} AS NUMBER(38, {scale}))"
+
+    def estimate_distinct(self, value: str) -> str | None:
+        return f"APPROX_COUNT_DISTINCT({value})"
+
+    def random(self) -> str:
+        return "UNIFORM(0::FLOAT, 1::FLOAT, RANDOM())"
+
+    def md5_64(self, text: str) -> str:
+        return f"MD5_NUMBER_UPPER64({text})"
+
+    def row_hash(self, values: Sequence[tuple[str, Column, Column]], salt: int) -> str | None:
+        inputs = [str(salt)]
+        for value, column, other in values:
+            inputs += [f"{value} IS NULL", self.identity(value, column, other)]
+        return f"HASH({', '.join(inputs)})"
+
+    def matches(self, text: str, pattern: str) -> str:
+        return f"REGEXP_LIKE({self.exact(text)}, '({pattern})')"
+
+    def epoch_seconds(self, value: str, column: Column) -> str:
+        moment = value if column.kind == Kind.TIMESTAMP else f"CAST({value} AS TIMESTAMP_NTZ)"
+        return f"(CAST(DATE_PART(EPOCH_MICROSECOND, {moment}) AS DOUBLE) / 1000000)"
+
+    def as_instant(self, text: str, column: Column) -> str:
+        return f"CAST({text} AS {'TIMESTAMP_LTZ' if column.zoned else 'TIMESTAMP_NTZ'})"

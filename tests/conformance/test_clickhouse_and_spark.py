@@ -1,0 +1,182 @@
+"""The quirks and errors of the two warehouses that run here as real engines."""
+
+import subprocess
+import sys
+import time
+from decimal import Decimal
+
+import pytest
+
+from tests.reconciling import differences, reconcile, refusal
+from tests.servers import PASSWORD, free_port
+
+
+@pytest.fixture
+def clickhouse(new_db):
+    return new_db("clickhouse")
+
+
+@pytest.fixture
+def spark(new_db):
+    return new_db("spark")
+
+
+def table(db, name, select):
+    engine = "ENGINE = MergeTree ORDER BY ()" if db.engine == "clickhouse" else "USING parquet"
+    db.execute(
+        f"CREATE TABLE {name} {engine} AS {select}" if db.engine != "duckdb" else f"CREATE TABLE {name} AS {select}"
+    )
+    return db
+
+
+def as_user(db, user):
+    if not hasattr(db.server, "port"):
+        pytest.skip("needs the users of the local server")
+    db.url = db.url.replace("tester:", f"{user}:")
+    return db
+
+
+def test_clickhouse_sums_do_not_wrap(clickhouse, cli):
+    columns = f"toUInt64({2**64 - 1}) AS u, toInt256('{2**255 - 1}') AS w, toDecimal128('{'9' * 36}.99', 2) AS d"
+    table(clickhouse, "s", f"SELECT {columns} FROM numbers(4)")
+    table(clickhouse, "t", f"SELECT {columns} FROM numbers(4)")
+    sums = reconcile(cli, clickhouse, clickhouse, "--sum u --sum w --sum d").exact_json["source"]["sums"]
+    assert sums == {"u": 4 * (2**64 - 1), "w": 4 * (2**255 - 1), "d": Decimal(f"3{'9' * 36}.96")}
+
+
+def test_clickhouse_types(clickhouse, new_db, cli):
+    uuid = "'61f0c404-5cb3-11e7-907b-a6006ad3dba0'"
+    table(
+        clickhouse,
+        "s",
+        "SELECT 1 AS id, CAST('secret' AS Enum8('secret' = 1)) AS e, toLowCardinality('x') AS l, [1, NULL] AS a,"
+        f" toFixedString('ab', 4) AS f, toDateTime('2030-01-01 09:00:00', 'Asia/Tokyo') AS z, toUUID({uuid}) AS u,"
+        " map('k', 9007199254740993) AS m, toFloat32(0.1) AS r, toDateTime64('2030-01-01 00:00:10', 3, 'UTC') AS ms",
+    )
+    other = table(
+        new_db("duckdb"),
+        "t",
+        f"SELECT 1 AS id, 'secret' AS e, 'x' AS l, [1, NULL] AS a, 'ab' AS f, DATE '2030-01-01' AS z,"
+        f" {uuid}::UUID AS u,"
+        " {k: 9007199254740993} AS m, 0.1 AS r, TIMESTAMP '2030-01-01 00:00:10' AS ms",
+    )
+    assert differences(cli, clickhouse, other) == {}
+    assert "secret" not in reconcile(cli, clickhouse, other, "--key id --rows").out
+
+
+def test_clickhouse_bytes_and_float_keys(clickhouse, cli):
+    table(clickhouse, "s", "SELECT toFloat64(number) AS id, unhex('FF') AS raw FROM numbers(2)")
+    table(
+        clickhouse,
+        "t",
+        "SELECT if(number > 0, 1.0, -0.0) AS id, unhex(['FF', 'FE'][number + 1]) AS raw FROM numbers(2)",
+    )
+    assert differences(cli, clickhouse, clickhouse) == {1: "changed"}
+    assert reconcile(cli, clickhouse, clickhouse, "--key id").json["passed"]
+
+
+@pytest.mark.xfail(raises=AssertionError, reason="ClickHouse has no type for bytes, so a String is taken for text")
+def test_clickhouse_bytes_against_binary(clickhouse, new_db, cli):
+    table(clickhouse, "s", "SELECT 1 AS id, unhex('00FE') AS raw")
+    assert differences(cli, clickhouse, table(new_db("duckdb"), "t", "SELECT 1 AS id, unhex('00FE') AS raw")) == {}
+
+
+def test_clickhouse_keys_are_not_unique_until_final(clickhouse, cli):
+    clickhouse.execute("CREATE TABLE t (id Int64) ENGINE = ReplacingMergeTree PRIMARY KEY id", "SYSTEM STOP MERGES t")
+    clickhouse.execute("INSERT INTO t SELECT 1", "INSERT INTO t SELECT 1")
+    table(clickhouse, "s", "SELECT 1 AS id")
+    assert "duplicate_keys" in reconcile(cli, clickhouse, clickhouse, "--key id").types
+    clickhouse.url += "&final=1" if "?" in clickhouse.url else "?final=1"
+    assert reconcile(cli, clickhouse, clickhouse, "--key id").json["passed"]
+
+
+@pytest.mark.parametrize(("user", "said"), [("capped", "quota or limit"), ("fixed", "can hide rows"), ("x", "sign-in")])
+def test_clickhouse_never_answers_from_a_part(clickhouse, cli, user, said):
+    table(clickhouse, "s", "SELECT number AS id FROM numbers(200000)")
+    table(clickhouse, "t", "SELECT number AS id FROM numbers(300000)")
+    message = refusal(reconcile(cli, as_user(clickhouse, user), clickhouse, "--key id"))
+    assert said in message
+    assert PASSWORD not in message
+
+
+def test_clickhouse_with_a_read_only_profile(clickhouse, cli):
+    table(clickhouse, "s", "SELECT number AS id, 1 AS c0 FROM numbers(3)")
+    table(clickhouse, "t", "SELECT number AS id, number AS c0 FROM numbers(2)")
+    assert differences(cli, as_user(clickhouse, "reader"), clickhouse) == {0: "changed", 2: "missing"}
+
+
+def test_spark_types(spark, new_db, cli):
+    table(
+        spark,
+        "s",
+        "SELECT 1 AS id, CAST('ab' AS CHAR(4)) AS f, TIMESTAMP '2030-01-01 09:00:00+09:00' AS z, 2e23 AS big,"
+        " named_struct('a', array(1, NULL), 'b', CAST(NULL AS INT)) AS m, CAST(0.1 AS FLOAT) AS r, 12345678.5D AS mid,"
+        " INTERVAL '1 00:00:01.5' DAY TO SECOND AS i, INTERVAL '1-2' YEAR TO MONTH AS y, 0.0000000001 AS tiny",
+    )
+    other = table(
+        new_db("duckdb"),
+        "t",
+        f"SELECT 1 AS id, 'ab' AS f, DATE '2030-01-01' AS z, {2 * 10**23} AS big, {{a: [1, NULL], b: NULL::INT}} AS m,"
+        " 0.1 AS r, 12345678.5 AS mid, INTERVAL '1 day 1.5 seconds' AS i, INTERVAL 14 MONTH AS y, 1e-10 AS tiny",
+    )
+    assert reconcile(cli, spark, other, "--key id --rows").json["rows"]["columns"] == {}
+
+
+def test_spark_can_be_imported_by_a_one_line_script():
+    pytest.importorskip("pyspark")
+    script = "import tieout.engines.spark; print('alive')"
+    ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (ran.stdout, ran.stderr) == ("alive\n", "")
+
+
+def test_spark_collations_and_nested_times_hide_nothing(spark, cli):
+    for name, text, digit in (("s", "a", 1), ("t", "A", 2)):
+        times = f"array(TIMESTAMP '2030-01-01 00:00:00.00000{digit}')"
+        table(spark, name, f"SELECT 1 AS id, '{text}' COLLATE UTF8_LCASE AS v, {times} AS times")
+    assert set(reconcile(cli, spark, spark, "--key id --rows --method checksum").json["rows"]["columns"]) == {
+        "v",
+        "times",
+    }
+
+
+@pytest.mark.parametrize("engine", ["clickhouse", "spark"])
+def test_errors_hold_no_value_or_credential(new_db, cli, engine):
+    db = new_db(engine)
+    db.load("t", "id int, v text", [(1, "planted-value")])
+    db.execute("CREATE VIEW s AS SELECT id, CAST(v AS INT) AS n FROM t")
+    outcome = reconcile(cli, db, db, "--sum n --map n=v --debug")
+    assert outcome.json["error"]["type"] == "data"
+    assert "planted-value" not in outcome.out + outcome.err
+    db.url = db.url.replace(db.name, "absent")
+    assert "does not exist" in refusal(reconcile(cli, db, db))
+
+
+@pytest.mark.parametrize("url", ["clickhouse://me:{}@127.0.0.1:{}/db", "sc://127.0.0.1:{1}/;user_id={0}"])
+def test_an_absent_server(cli, url):
+    pytest.importorskip("pyspark" if url.startswith("sc") else "clickhouse_connect")
+    flags = ["--source", "s", "--target", "t", "--output", "json"]
+    message = refusal(cli("reconcile", "--connection", url.format(PASSWORD, free_port()), *flags))
+    assert "Cannot reach" in message
+    assert PASSWORD not in message
+
+
+@pytest.mark.parametrize("engine", ["clickhouse", "spark"])
+def test_a_timeout_stops_the_query_on_the_server(new_db, cli, engine):
+    db = new_db(engine)
+    db.load("t", "id int", [(1,)])
+    endless = (
+        "numbers(100000000000000) WHERE sipHash64(number) = 1"
+        if engine == "clickhouse"
+        else "range(100000000000000) WHERE xxhash64(id) = 1"
+    )
+    query = f"SELECT 1 AS id FROM {endless}"
+    flags = ["--source-query", query, "--target", "t", "--timeout", "4s", "--output", "json"]
+    assert cli("reconcile", "--connection", db.url, *flags).json["error"]["type"] == "timeout"
+    if engine == "spark":  # the server has one core, which the query would hold for ever
+        assert db.execute("SELECT COUNT(*) FROM t") == [(1,)]
+        return
+    for _ in range(100):
+        if not (running := db.execute("SELECT 1 FROM system.processes WHERE query LIKE '%sip' || 'Hash64%'")):
+            break
+        time.sleep(0.1)
+    assert not running

@@ -1,0 +1,88 @@
+"""What the four warehouses must do beyond the laws: the gate, diagnosis, queries, and names that could clash."""
+
+from datetime import date, datetime
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+
+from tests.gate import ORDERS, Gate, Shop, orders, spoil
+from tests.reconciling import differences, reconcile
+
+WAREHOUSES = ["clickhouse", "spark", "snowflake", "bigquery"]
+
+
+@pytest.fixture(params=WAREHOUSES)
+def db(request, new_db):
+    return new_db(request.param)
+
+
+def test_the_gate_holds_a_build_against_production(db, new_db, cli, monkeypatch):
+    gate = Gate(db, cli, monkeypatch)
+    gate.orders(200)
+    db.load("empty", "a int, at timestamp")
+    production = gate("investigate").json["scope"]
+    build = new_db(db.engine)
+    build.load("orders", ORDERS, orders(40, nulls=30) * 2)
+    assert gate.alarms("verify", "--connection", build.url, "--against", production) >= {
+        ("volume_drop", None, "CRITICAL"),
+        ("null_rate_change", "amount", "CRITICAL"),
+        ("cardinality_change", "id", "CRITICAL"),
+    }
+
+
+def test_the_gate_judges_the_newest_batch(db, cli, monkeypatch):
+    gate = Gate(db, cli, monkeypatch)
+    shop = Shop(gate, rows=lambda day: 60, days=10)
+    assert shop.alarms() == set()
+    found = shop.next_day(lambda rows: spoil("country", str.upper)(spoil("price", lambda _: None, 3)(rows)))
+    assert {("null_rate_change", "price"), ("text_shape_change", "country")} <= {alarm[:2] for alarm in found}
+
+
+def test_a_rising_key_can_stand_for_time(db, cli, monkeypatch):
+    gate = Gate(db, cli, monkeypatch)
+    gate.orders(100)
+    Path("tieout.yml").write_text("tables: {orders: {rising_key: id}}")
+    assert gate.alarms("check") == set()
+
+
+def test_missing_rows_and_repeats_are_diagnosed(db, cli):
+    rows = [(n, datetime(2030, 1, 1 + n // 10), "ab"[n % 2]) for n in range(100)]
+    db.load("s", "id int, at timestamp, promo text", rows)
+    db.load("t", "id int, at timestamp, promo text", rows[:80])
+    assert [found["pattern"] for found in reconcile(cli, db, db, "--key id --rows").json["diagnosis"]] == [
+        "newest_rows"
+    ]
+    db.insert("t", [(n, at, "c") for n, at, _ in rows[:9]])
+    (found,) = reconcile(cli, db, db, "--key id --rows").json["diagnosis"]
+    assert (found["pattern"], found["column"], found["rows"]) == ("fan_out", "promo", 9)
+
+
+def test_no_padding_alias_or_skipped_null_hides_a_row(db, cli):
+    """Row 0 is what an outer join would pad with; row 1 differs only in where its NULL is."""
+    columns = "id int, c0 int, tie_0 int, s text"
+    db.load("s", columns, [(0, 0, 0, ""), (1, None, 1, "x"), (2, 5, 6, "a"), (3, 7, 8, "y")])
+    db.load("t", columns, [(1, 1, None, "x"), (2, 5, 6, "A"), (3, 7, 8, "y")])
+    assert differences(cli, db, db) == {0: "missing", 1: "changed", 2: "changed"}
+    result = reconcile(cli, db, db, "--sum c0 --sum tie_0").json
+    assert (result["source"]["sums"], result["target"]["sums"]) == ({"c0": 12, "tie_0": 15}, {"c0": 13, "tie_0": 14})
+
+
+def test_a_query_and_a_view_keep_every_digit(db, cli):
+    amount = Decimal("12345678901234.5678")
+    db.load("s", "id int, amount decimal, day date", [(1, amount, date(2030, 1, 1)), (2, 1, date(2030, 1, 2))])
+    table = f"{db.name}.{db.quote('s')}"
+    db.execute(f"CREATE VIEW {db.name}.{db.quote('v')} AS SELECT * FROM {table} WHERE {db.quote('id')} = 1")
+    query = f"SELECT * FROM {table} WHERE {db.quote('day')} < :before"
+    flags = ["--connection", db.url, "--source-query", query, "--param", "before=2030-01-02", "--target", "v"]
+    result = cli("reconcile", *flags, "--key", "id", "--sum", "amount", "--rows", "--output", "json").exact_json
+    assert (result["passed"], result["source"]["sums"]) == (True, {"amount": amount})
+    assert (result["source"]["consistency"], result["source"]["version"]) == ("per_statement", None)
+
+
+def test_a_dry_run_reads_no_rows(db, cli):
+    db.load("s", "id int", [(1,)])
+    db.load("t", "id int", [(2,)])
+    result = reconcile(cli, db, db, "--key id --rows --dry-run").json
+    assert any("COUNT(*)" in statement["sql"] for statement in result["statements"])
+    assert not result.get("anomalies")

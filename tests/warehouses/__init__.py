@@ -1,0 +1,6 @@
+"""The four warehouses in tests: two real engines and two emulators, or real accounts named by TIEOUT_TEST_*."""
+
+import os
+
+# Before any client is imported: none may look for a cloud's metadata service.
+os.environ |= {"SNOWFLAKE_DISABLE_PLATFORM_DETECTION": "true", "NO_GCE_CHECK": "true"}

@@ -1,0 +1,46 @@
+"""A relay before an emulator. It notes each request, and gives the answers that only the real service could."""
+
+import gzip
+import json
+import threading
+from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+class Gateway(ThreadingHTTPServer):
+    def __init__(self, db):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.upstream, self.requests = db.server.port, []
+        self.url = db.url.replace(str(self.upstream), str(self.server_port))
+        self.instead = lambda path, body: None  # a status and an answer, or None to pass the request on
+        self.amend = lambda path, body, answer: answer
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    def close(self):
+        self.shutdown()
+        self.server_close()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        gateway, raw = self.server, self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        body = json.loads((gzip.decompress(raw) if self.headers.get("Content-Encoding") == "gzip" else raw) or "{}")
+        gateway.requests.append((self.path, body))
+        status, answer = gateway.instead(self.path, body) or self.passed_on(raw, body)
+        data = json.dumps(answer).encode()
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(data)))
+        self.end_headers()
+        self.wfile.write(data)
+
+    do_GET = do_POST
+
+    def passed_on(self, raw, body):
+        upstream = HTTPConnection("127.0.0.1", self.server.upstream)
+        upstream.request(self.command, self.path, raw, dict(self.headers) | {"Accept-Encoding": "identity"})
+        with upstream.getresponse() as response:
+            return response.status, self.server.amend(self.path, body, json.load(response))
+
+    def log_message(self, *_):
+        pass

@@ -105,7 +105,6 @@ class Warehouse(Database):
 
 class ClickHouse(Warehouse):
     engine = "clickhouse"
-    slow = False
     server_type = account_or(servers.ClickHouse)
     drop = "DROP DATABASE {}"
     # It has no type for bytes, so they are kept as hex.

@@ -266,3 +266,15 @@ def test_the_api_in_a_test_that_holds_the_database_open(new_db):
         assert (bool(result), result.anomalies[0].change_pct) == (False, 50.0)
         with pytest.raises(tieout.TieoutError, match="No table"):
             tieout.reconcile(connection=db.url, source="s", target="t.csv".replace(".csv", "x"))
+
+
+def test_queries_on_both_sides_with_a_parameter_used_twice(cli, shop):
+    query = "WITH some_rows AS (SELECT * FROM {} WHERE id > :n AND qty > :n)"
+    query += " SELECT id, qty / 8.0 AS v, placed, 'x' AS c, NULL AS z FROM some_rows"
+    shop.execute("DELETE FROM t WHERE id IN (1, 7, 8, 9)")
+    for method in ("exact", "checksum"):
+        sides = {f"{role}_query": query.format(role[0]) for role in ("source", "target")}
+        result = tieout.reconcile(
+            connection=shop.url, **sides, param="n=2", key="id", sum="v", rows=True, method=method
+        )
+        assert (result.rows.missing, result.rows.unchanged, result.source.sums) == (3, 5, {"v": 65})

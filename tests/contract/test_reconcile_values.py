@@ -1,8 +1,11 @@
 """Values on which other tools go wrong, and the rule for each kind."""
 
+import subprocess
+import sys
 from decimal import Decimal
 from pathlib import Path
 
+import duckdb
 import pytest
 
 from tests.reconciling import differences, reconcile, refusal, saved
@@ -358,3 +361,57 @@ def test_a_statement_limit_is_named_and_the_other_side_cancelled(cli, new_db):
     assert "Source: " in (message := refusal(reconcile(cli, source, target, "--key id")))
     assert "statement time limit" in message
     assert target.execute("SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'") == [(0,)]
+
+
+def test_ten_million_rows_that_all_differ_stay_within_the_memory_limit():
+    for name, step in (("s", 0), ("t", 1)):
+        duckdb.execute(f"COPY (SELECT i AS id, i + {step} AS v FROM range(10000000) AS r(i)) TO '{name}.parquet'")
+    # The child reports its own peak: what the system counts for it starts at this process's size.
+    program = (
+        "import tieout; r = tieout.reconcile(source='s.parquet', target='t.parquet', key='id', rows=True,"
+        " memory_limit='600MB'); print(r.rows.changed, open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+    )
+    changed, kilobytes = map(int, subprocess.check_output([sys.executable, "-c", program]).split())
+    assert changed == 10_000_000
+    assert kilobytes * 1024 < 600e6
+
+
+def test_postgres_types_of_its_own(cli, holding):
+    setup = ("CREATE TYPE mood AS ENUM ('ok', 'sad')", "CREATE DOMAIN cents AS numeric(9, 2)")
+    columns = "id char(4), a mood, b cents, c money, d inet, e bit(3), f timetz, g text[], h bytea"
+    source = holding(
+        "postgres", columns, "('k', 'sad', 1.5, 1234.5, '::1', '101', '12:00+02', '{a,NULL}', 'ab')", *setup
+    )
+    file = saved("t.csv", 'id,a,b,c,d,e,f,g,h\nk,sad,1.5,1234.50,::1,5,10:00,"[""a"", null]",\\x6162\n')
+    assert differences(cli, source, file) == differences(cli, source, source) == {}
+    result = reconcile(cli, source, file, "--sum c --sum e --by b --by a --by f").json
+    assert (result["passed"], result["source"]["sums"]) == (True, {"c": 1234.5, "e": 5})
+    assert cli("ci", source.url).code == 0
+
+
+def test_floats_and_times_as_keys_and_groups(cli, holding):
+    source = holding(
+        "postgres",
+        "id float8, t timestamptz, b bool",
+        "('-0', '2030-01-31 23:30Z', true), ('NaN', NULL, false), (1e21, NULL, NULL)",
+    )
+    target = holding(
+        "duckdb", "id double, t timestamp_ns, b int", "(0, '2030-01-31 23:30', 1), ('NaN', NULL, 0), (1e21, NULL, NULL)"
+    )
+    file = saved("t.csv", "id,t,b\n0.0,2030-02-01 00:30,yes\nnan,,no\n1000000000000000000000,,\n")
+    for other, zone in ((target, "UTC"), (file, "Europe/Paris"), (source, "UTC")):
+        assert differences(cli, source, other, "--key", "id", "--target-timezone", zone) == {}
+        assert reconcile(cli, source, other, f"--key id --by id --by t:day --by b --target-timezone {zone}").json[
+            "passed"
+        ]
+
+
+def test_the_widest_decimals_add_up(cli, holding):
+    nines = "9" * 38
+    db = holding(
+        "duckdb",
+        "d decimal(38, 0), h hugeint, p decimal(38, 37)",
+        ", ".join([f"({nines}, {nines}, '-9.{nines[1:]}')"] * 3),
+    )
+    sums = reconcile(cli, db, db, "--sum d --sum h --sum p").exact_json["source"]["sums"]
+    assert sums == {"d": 3 * int(nines), "h": 3 * int(nines), "p": Decimal(f"-29.{nines[2:]}7")}

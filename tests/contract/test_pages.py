@@ -79,7 +79,7 @@ def test_a_chart_has_the_measure_its_band_the_finding_and_the_approval(gate, bro
     assert (browser.texts("h3")[0], value["x"][-1], value["y"][-2:]) == ("price", "2030-01-18T00:00:00", [0, 0.5])
     assert low["y"][-1] == 0 < high["y"][-1] < 0.1
     assert marks["text"] == ["null_rate_change", "accepted"]
-    assert browser.print_page()
+    assert browser.all(".main-svg:not([viewBox])") == []
     assert_sound(browser)
 
 

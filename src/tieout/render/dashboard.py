@@ -100,9 +100,9 @@ def _measures(readings: Sequence[Reading]) -> list[Json]:
     return measures
 
 
-def _drawable(*lines: Sequence[object]) -> list[list[float | None]]:
+def _drawable(*lines: Sequence[float | str | None]) -> list[list[float | None]]:
     """Rounded to a thousandth of their range, or finer, with whole numbers kept and gaps for what is not finite."""
-    finite = [[n if isinstance(n, int | float) and math.isfinite(n) else None for n in line] for line in lines]
+    finite = [[None if isinstance(n, str) else n for n in line] for line in lines]  # the store spells NaN as text
     known = [n for line in finite for n in line if n is not None] or [0]
     spread = max(known) / 2 - min(known) / 2 or abs(known[0]) or 1
     digits = max(0, 3 - math.floor(math.log10(spread)))

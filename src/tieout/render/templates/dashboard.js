@@ -71,7 +71,7 @@ function draw(chart) {
     font: { color: colour("muted"), size: 11, family: "system-ui, sans-serif" },
     xaxis: { type: "date", showgrid: false, nticks: 5, tickangle: 0, automargin: true },
     yaxis: {
-      gridcolor: colour("line"), zeroline: false, nticks: 4, automargin: true, domain: [0, 0.88],
+      gridcolor: "#88888833", zeroline: false, nticks: 4, automargin: true, domain: [0, 0.88],
       tickformat: share ? ".3~%" : "", hoverformat: share ? ".3~%" : ",", rangemode: share ? "nonnegative" : "normal",
     },
     yaxis2: { range: [0, 1], domain: [0.88, 0.95], visible: false },
@@ -82,7 +82,7 @@ function draw(chart) {
 const inView = new IntersectionObserver((seen) => {
   for (const { target } of seen.filter((one) => one.isIntersecting)) {
     inView.unobserve(target);
-    draw(target);
+    setTimeout(draw, 0, target); // one at a time, so that the page stays responsive
   }
 }, { rootMargin: "200px" });
 
@@ -96,11 +96,10 @@ function annotate(measures, findings, approvals) {
       .map((one) => ({ at: one.approved_at, tone: "good", symbol: "diamond", word: "accepted" }));
   }
   for (const found of findings) {
-    // A finding does not say whether it is about a batch or the whole table, and some metrics have no chart.
-    const ofColumn = measures.filter((one) => one.column === found.column);
-    const named = ofColumn.filter((one) => one.metric === found.metric);
-    const homes = [named.filter((one) => one.strays), named, ofColumn.filter((one) => one.strays)];
-    for (const measure of homes.find((home) => home.length) ?? []) {
+    // A finding does not say whether it is about a batch or the whole table. A geometric mean has no chart of its own.
+    const named = measures.filter((one) => one.column === found.column && one.metric === found.metric?.replace("geometric_", ""));
+    const straying = named.filter((one) => one.strays);
+    for (const measure of straying.length ? straying : named) {
       measure.marks.unshift({ at: found.detected_at, tone: TONES[found.severity], symbol: "triangle-down", word: found.type });
     }
   }
@@ -179,8 +178,14 @@ function filter() {
 for (const table of tables) table.addEventListener("toggle", () => fill(table), { once: true });
 document.querySelector("nav").addEventListener("input", filter);
 document.querySelector("nav").addEventListener("change", filter);
-const drawOpen = () => document.querySelectorAll("[open]:not([hidden]) .chart").forEach(draw);
-addEventListener("beforeprint", drawOpen);
+addEventListener("beforeprint", () => {
+  document.querySelectorAll("[open]:not([hidden]) .chart").forEach(draw);
+  // Paper is narrower than the screen, and without this the newest readings would be cut off.
+  for (const svg of document.querySelectorAll(".main-svg")) {
+    svg.setAttribute("viewBox", `0 0 ${svg.getAttribute("width")} ${svg.getAttribute("height")}`);
+  }
+});
+addEventListener("afterprint", () => document.querySelectorAll(".main-svg").forEach((svg) => svg.removeAttribute("viewBox")));
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => document.querySelectorAll(".js-plotly-plot").forEach(draw));
 unpack(byId("packed-runs")).then((text) => {
   runs = JSON.parse(text);

@@ -150,7 +150,8 @@ def _cardinality(
     elif 0.8 <= ratio / was <= 1.25:  # the values came and went with the rows
         rose = fell = False
     if "sample" in (old.counted, new.counted):  # a sample misses rare values
-        clear = abs(new.distinct - old.distinct) > 2 or (new.distinct == 1 and old.distinct > 2)
+        noise = 2 if min(old.distinct, new.distinct) <= 5 else 2 * (old.distinct + new.distinct) ** 0.5
+        clear = abs(new.distinct - old.distinct) > noise or (new.distinct == 1 and old.distinct > 2)
         rose = rose and clear and ((old.counted == "sample" and new.counted == "sample") or old.counted != "sample")
         fell = fell and clear and old.counted == "sample"
     if rose or fell:

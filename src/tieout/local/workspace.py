@@ -4,7 +4,9 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
+from threading import Thread
 from typing import TYPE_CHECKING, cast
 
 from tieout.engines import open_engine
@@ -69,6 +71,11 @@ class Workspace:
         if macros not in self._defined:
             self._defined.add(macros)
             self.engine.look_up(macros)
+
+    def warm_up(self) -> None:
+        """Import what the workspace needs while a server is at work."""
+        modules = ("pyarrow.compute", "pyarrow.parquet", "tieout.engines.duckdb")
+        Thread(target=lambda: [import_module(module) for module in modules]).start()
 
     def expect_columns(self, count: int) -> None:
         """DuckDB buffers each column in each thread, so wide rows stay within the memory limit only in one."""

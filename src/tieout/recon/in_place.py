@@ -26,6 +26,7 @@ def bring_unlike_rows(pair: Pair, keys: Sequence[Rule], values: Sequence[Rule]) 
     workspace.run.progress("Comparing rows")
     joins = keys and engine.prefers_joins and len(rules) <= _WIDEST_JOIN
     select = _join(pair, keys, values) if joins else _group(pair, rules)
+    workspace.warm_up()
     with closing(engine.stream(select, pair.params)) as batches:
         found = (_joined_rows(batch) if joins else repeated_rows(*batch.columns) for batch in batches)
         return land_both(pair, rules, chain.from_iterable(found))

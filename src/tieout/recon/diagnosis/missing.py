@@ -1,7 +1,7 @@
 """Patterns in missing rows. Each holds the missing rows against counts from the whole source."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations
 from math import log
 from typing import Any, NamedTuple
@@ -183,18 +183,36 @@ class _Search:
         if 2 * among_rest < rows:  # these are the fringe of a pattern that was already named
             return None
         for pair, whole in self._sources(rule):
-            feed = pair.source
-            hosted = pair.workspace.hosts(feed.engine)
-            spelled = pair.spelled(feed, rule) if hosted else feed.engine.exact(feed.text(rule))
-            condition = f"{spelled} IS NULL" if value is None else f"{spelled} = {bind(name)}"
-            counted = replace(feed.relation, params={**feed.relation.params, **params})
-            alike, size = map(int, feed.engine.scan(counted, [feed.engine.count_if(condition), "COUNT(*)"]))
-            if not whole:  # of what reached the workspace, only the surviving rows are a fair sample
-                if size - self.total >= 1000 and _surprise(among_rest, left, (alike - rows) / (size - self.total)) < 6:
+            alike, size = _count_alike(pair, rule, value)
+            if not whole:
+                usual = self._estimate_share(rule, alike - rows, size - self.total, value)
+                if usual is not None and _surprise(among_rest, left, usual) < 6:
                     return None
             elif alike >= rows and (surprise := _surprise(among_rest, left, alike / size)) > 12:
                 return _Lump(surprise, rule, value, rows, alike / size, test, params)
         return None
+
+    def _estimate_share(self, rule: Rule, alike: int, survivors: int, value: str | None) -> float | None:
+        """A value's share of the source, from the surviving rows that reached the workspace, if they can tell."""
+        if survivors >= 1000:
+            return alike / survivors
+        whole = self.found.whole
+        if survivors < 30 or whole.source.engine.distributed:
+            return None
+        # These are only the changed rows, which may be lopsided too. So may the first rows, but hardly the same way.
+        first, size = _count_alike(whole, rule, value, limit=5000)
+        return min(alike / survivors, first / max(1, size))
+
+
+def _count_alike(pair: Pair, rule: Rule, value: str | None, limit: int | None = None) -> tuple[int, int]:
+    """The source's rows that hold the value, and all its rows."""
+    feed, engine = pair.source, pair.source.engine
+    text = pair.spelled(feed, rule) if pair.workspace.hosts(engine) else engine.exact(feed.text(rule))
+    select = feed.relation.select([f"{text} AS tie_text"]) + (f" LIMIT {limit}" if limit else "")
+    rows = Relation(f"({select}) AS tie_texts", params={**feed.relation.params, "tie_value": value})
+    test = "tie_text IS NULL" if value is None else f"tie_text = {bind('tie_value')}"
+    alike, size = engine.scan(rows, [engine.count_if(test), "COUNT(*)"])
+    return int(alike or 0), int(size)
 
 
 def _surprise(alike: int, size: int, usual: float) -> float:

@@ -415,3 +415,11 @@ def test_the_widest_decimals_add_up(cli, holding):
     )
     sums = reconcile(cli, db, db, "--sum d --sum h --sum p").exact_json["source"]["sums"]
     assert sums == {"d": 3 * int(nines), "h": 3 * int(nines), "p": Decimal(f"-29.{nines[2:]}7")}
+
+
+def test_numbers_of_different_widths_in_one_duckdb(cli, new_db):
+    db = new_db("duckdb")
+    rows = [(1, "1.5", 1), (2, "1.25", 1), (3, "0", 1)]
+    db.load("s", {"id": "SMALLINT", "v": "DECIMAL(4,2)", "h": "HUGEINT"}, rows)
+    db.load("t", {"id": "BIGINT", "v": "DECIMAL(12,3)", "h": "HUGEINT"}, [rows[0], (2, "1.251", 1), (3, "0", 2**64)])
+    assert differences(cli, db, db) == {2: "changed", 3: "changed"}

@@ -51,7 +51,6 @@ _CAUSES = (
     (duckdb.DataError, "value"),
     (duckdb.InvalidInputException, "value"),
 )
-_HASHED_AS_IS = (Kind.BOOLEAN, Kind.INTEGER, Kind.FLOAT, Kind.DATE, Kind.TIMESTAMP)
 _PLACES = 400  # more than the shortest form of any double has
 
 
@@ -65,6 +64,20 @@ def column_of(name: str, type_name: str) -> Column:
     zoned = kind == Kind.TIMESTAMP and ("ZONE" in base or "TZ" in base)
     # An enum's type lists its labels, which are row values.
     return Column(name, "ENUM" if base == "ENUM" else type_name, kind, precision, scale, zoned)
+
+
+def _hashable_type(column: Column, other: Column) -> str | None:
+    """A type of at most 64 bits that holds both columns exactly. DuckDB folds wider ones before it hashes them."""
+    if column.kind != other.kind:
+        return None
+    if column.kind == Kind.DECIMAL:
+        places = max(side.scale or 0 for side in (column, other))
+        whole = max((side.precision or 39) - (side.scale or 0) for side in (column, other))
+        return f"DECIMAL(18, {places})" if whole + places <= 18 else None
+    if column.kind == Kind.INTEGER:
+        return "BIGINT"
+    as_is = column.kind in (Kind.BOOLEAN, Kind.FLOAT, Kind.DATE, Kind.TIMESTAMP) and column.type == other.type
+    return column.type if as_is else None
 
 
 class DuckDB(Engine):
@@ -261,10 +274,8 @@ class DuckDB(Engine):
     def row_hash(self, values: Sequence[tuple[str, Column, Column]], salt: int) -> str | None:
         inputs = [f"CAST({salt} AS UBIGINT)"]
         for value, column, other in values:
-            narrow = column.kind in _HASHED_AS_IS or (column.kind == Kind.DECIMAL and (column.precision or 39) <= 18)
-            if narrow and (column.type == other.type or column.kind == other.kind == Kind.INTEGER):
-                # NULL hashes to a constant, which one number does too; and narrow integers hash apart from wide ones.
-                inputs += [f"CAST({value} AS BIGINT)" if column.kind == Kind.INTEGER else value, f"{value} IS NULL"]
+            if shared := _hashable_type(column, other):
+                inputs += [f"CAST({value} AS {shared})", f"{value} IS NULL"]  # NULL hashes as one number does too
             else:
                 inputs.append(self._text_hash(self.text(value, column), salt))
         return f"hash(hash({', '.join(inputs)}))"  # the last input is only XORed in, so mix once more

@@ -6,13 +6,14 @@ import re
 import sqlite3
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from decimal import MAX_PREC, Context, Decimal
+from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tieout.engines.base import Engine, Row, text_batches
 from tieout.engines.dialect import NUMBER_PATTERN, Part, Total, float_parts, integer_parts
 from tieout.model.errors import TieoutError
+from tieout.model.exact import EXACT
 from tieout.model.schema import NUMBERS, Column, Key, Kind, Table
 from tieout.sql.relation import Relation
 from tieout.sql.text import bind
@@ -45,7 +46,6 @@ _CAUSES = {
     "SQLITE_FULL": "resources",
     "SQLITE_NOMEM": "resources",
 }
-_EXACT = Context(prec=MAX_PREC, traps=[])
 
 
 class _DecimalTotal:
@@ -53,7 +53,7 @@ class _DecimalTotal:
         self.total = Decimal(0)
 
     def step(self, value: object) -> None:
-        self.total = _EXACT.add(self.total, _EXACT.create_decimal(str(value)))
+        self.total = EXACT.add(self.total, EXACT.create_decimal(str(value)))
 
     def finalize(self) -> str:
         return str(self.total)

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
+from tieout.model.exact import EXACT
 from tieout.model.findings import Finding, Reading
 from tieout.model.schema import Column
 from tieout.recon.arguments import Tolerance
 from tieout.recon.equality import ROLES, SOURCE
 from tieout.recon.evidence import Manifest
 from tieout.recon.result import ReconcileResult, RowsResult
-from tieout.recon.spelling import EXACT
 from tieout.recon.totals import differ, tidy
 
 HINTS = {

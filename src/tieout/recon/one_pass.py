@@ -12,11 +12,11 @@ from functools import reduce
 from typing import TYPE_CHECKING
 
 from tieout.engines.packing import pack
+from tieout.model.exact import EXACT
 from tieout.recon.equality import Rule
 from tieout.recon.feeds import Pair
 from tieout.recon.in_place import COUNT, land_both, repeated_rows
 from tieout.recon.keys import Repeats
-from tieout.recon.spelling import EXACT
 from tieout.recon.totals import Tally, Totals
 from tieout.sql.relation import aliased
 

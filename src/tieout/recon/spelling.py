@@ -8,13 +8,13 @@ import json
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
-from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
+from decimal import Decimal
 
 from tieout.engines.dialect import NUMBER_PATTERN
+from tieout.model.exact import EXACT
 from tieout.sql.relation import Relation
 
 TEXT = "\x01"
-EXACT = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN, traps=[])
 _DAY = "[0-9]{4,7}-[0-9]{2}-[0-9]{2}"
 _CLOCK = "([01][0-9]|2[0-3]):[0-5][0-9]"
 _OFFSET = "(Z|UTC|[+-][0-9]{2}(:?[0-9]{2}){0,2})"

@@ -7,10 +7,10 @@ from functools import reduce
 from typing import Any
 
 from tieout.model.errors import TieoutError
+from tieout.model.exact import EXACT
 from tieout.model.names import shown
 from tieout.recon.equality import Rule
 from tieout.recon.feeds import Feed
-from tieout.recon.spelling import EXACT
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,8 @@ _ACTING_FUNCTIONS = re.compile(
     r"|system\$.*|java_method|(try_)?reflect",
     re.IGNORECASE,
 )
+# After a name or a bracket, a colon is a slice or a path into JSON.
+_PARAMETER = re.compile(r"(?<![\w\"'`\]):]):([A-Za-z_]\w*)", re.ASCII)
 _NOT_BOOLEAN = (exp.Literal, exp.Star, exp.Tuple, exp.Alias, exp.Query, exp.Null, exp.Add, exp.Sub, exp.Mul, exp.Div)
 
 
@@ -95,8 +97,7 @@ def _pieces(text: str, tokens: list[Token], dialect: str) -> list[str]:
         gap, word = text[end : token.start], text[token.start : token.end + 1]
         pieces[-1] += " " if gap.strip() else gap
         end = token.end + 1
-        # After a name or a bracket, a colon is a slice or a path into JSON.
-        parameter = re.compile(r"(?<![\w\"'`\]):]):([A-Za-z_]\w*)", re.ASCII).match(text, token.start)
+        parameter = _PARAMETER.match(text, token.start)
         if parameter:
             pieces += [parameter[1], ""]
             end = parameter.end()

@@ -31,6 +31,7 @@ storing = group(
 profiling = group(
     click.option("--table", "tables", multiple=True, metavar="NAME", help="Only this table. Repeatable."),
     click.option("--schema", "schemas", multiple=True, metavar="NAME", help="This schema too. Repeatable."),
+    click.option("--rescan", metavar="DURATION", help="Spread the reading of each table's past over this time: 7d."),
     storing,
 )
 gating = click.option(

@@ -56,6 +56,8 @@ class TableConfig(_Strict):
     key: tuple[str, ...] | str = ()
     filter: str | None = None
     allow_wider_types: bool = False
+    segments: tuple[str, ...] = ()
+    rescan: str | None = None
     checks: tuple[Override, ...] = ()
     mute: tuple[Mute, ...] = ()
 
@@ -108,6 +110,8 @@ class GateConfig:
                 key=entry.key or merged.key,
                 filter=entry.filter or merged.filter,
                 allow_wider_types=entry.allow_wider_types or merged.allow_wider_types,
+                segments=merged.segments + entry.segments,
+                rescan=entry.rescan or merged.rescan,
                 checks=merged.checks + entry.checks,
                 mute=merged.mute + entry.mute,
             )

@@ -1,7 +1,8 @@
 """The gate's findings: their types, their hints, and how a check makes one."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
 
 from tieout.model.findings import Finding, Reading, Severity
 
@@ -32,16 +33,58 @@ HINTS = {
     "category_new": "Check that what reads this column can cope with the new value.",
     "text_shape_change": "Look for a changed export format, or a new trim, case or date conversion.",
     "duplicate_rows": "Look for a load that ran twice, or a retry that was not idempotent.",
+    "relation_change": "Look for a join on the wrong key, a changed formula, or columns that were sorted apart.",
+    "orphan_keys": "Look for a dimension that is late, was rekeyed or lost rows, or for a changed format of the key.",
+    "range_change": "Look for a sentinel value, a changed unit in one source, or ids from another system.",
+    "time_of_day_shift": "Look for a time zone that was dropped or applied twice, or for times cut to their date.",
+    "history_changed": "Look for a backfill, an update or a delete that reached old rows.",
 }
 
 
 @dataclass(frozen=True, kw_only=True)
+class Segment:
+    """The rows with one value in one column, in which most of a fault lies."""
+
+    column: str
+    value: str | None = None
+    """It is a row's value, so it is None unless the user asked for it."""
+    share_of_fault: float
+    share_of_rows: float
+    is_public: bool = False
+    """Whether the config allows the value to be stored and sent."""
+
+    def to_dict(self) -> dict[str, Any]:
+        shares = {"share_of_fault": self.share_of_fault, "share_of_rows": self.share_of_rows}
+        return {"column": self.column, "value": self.value, **shares}
+
+
+@dataclass(frozen=True, kw_only=True)
 class GateFinding(Finding):
-    """A finding with the range that was expected, and a query that shows the rows concerned."""
+    """A finding with the range that was expected, where and when its rows are, and a query that shows them."""
 
     expected_low: float | None = None
     expected_high: float | None = None
     sql: str | None = None
+    period: str | None = None
+    """The day or hour concerned, in ISO 8601."""
+    segment: Segment | None = None
+    since: str | None = None
+    """When it was first raised, if it has stood since."""
+    sample: Sequence[Mapping[str, str | None]] | None = None
+    """Some of its rows, if ``show`` asked for them."""
+
+    def without_shown_values(self) -> Self:
+        """The finding as it may be stored or sent: without what ``show`` looked up."""
+        segment = self.segment
+        if segment and not segment.is_public:
+            segment = replace(segment, value=None)
+        return replace(self, segment=segment, sample=None)
+
+    def to_dict(self) -> dict[str, Any]:
+        fields = super().to_dict() | {"segment": self.segment.to_dict() if self.segment else None}
+        if self.sample is None:
+            del fields["sample"]
+        return fields
 
 
 class NotChecked(NamedTuple):

@@ -124,7 +124,8 @@ def next_baseline(
     has_odd_whole = any(
         one.measured.plan.kind == BatchKind.WHOLE_TABLE and one.judgement.findings for one in judgement.batches
     )
-    if not (observation.has_changed or is_redefined or has_new_days or has_odd_whole):
+    has_other_orphans = list(observation.references) != list(baseline.references)
+    if not (observation.has_changed or is_redefined or has_new_days or has_odd_whole or has_other_orphans):
         return None
 
     history = list(baseline.history)
@@ -138,6 +139,8 @@ def next_baseline(
         history=history[-_KEPT_ENTRIES:],
         watermark=observation.watermark,
         calendar=_next_calendar(baseline.calendar, days) if days else baseline.calendar,
+        absences=judgement.absences_after(baseline.absences),
+        references=observation.references,
         load_batches=lambda: batches,
     )
 

@@ -21,6 +21,8 @@ class StoreRequest(Request):
 class ProfileRequest(StoreRequest):
     tables: Sequence[str] = ()
     schemas: Sequence[str] = ()
+    rescan: str | None = None
+    """A duration such as ``7d``. Each run then reads only as much of a table's past as covers it in that time."""
 
     def __post_init__(self) -> None:
         _as_tuples(self, "tables", "schemas")

@@ -10,7 +10,7 @@ from tieout import __version__, settings
 from tieout.gate.checks.structure import removed_table
 from tieout.gate.collect.catalog import Tables
 from tieout.gate.collect.database import Database
-from tieout.gate.config import GateConfig
+from tieout.gate.config import GateConfig, TableConfig
 from tieout.gate.findings import GateFinding, NotChecked
 from tieout.gate.request import CheckRequest, Command, ProfileRequest, VerifyRequest
 from tieout.gate.result import GateResult
@@ -22,6 +22,7 @@ from tieout.model.errors import TieoutError
 from tieout.model.findings import SEVERITY_RANK, passes
 from tieout.model.names import shown
 from tieout.model.records import BaselineUpdate, Health, Reading, Save, StoredBaseline, StoredScope, TableId, timestamp
+from tieout.model.units import parse_duration
 
 Baselines = Mapping[TableId, StoredBaseline]
 
@@ -141,7 +142,7 @@ def _check_one(
     label, config = name.label(database.default_schema), run.config.of(name, database.default_schema)
     baseline = codec.decode(stored) if stored else None
     if table is not None:
-        context = _context(run, selection, name)
+        context = _context(run, selection, name, config)
         checked = database.read(table, config, lambda reader: check_table(reader, baseline, context))
         found = checked.findings
     elif baseline is not None:
@@ -161,7 +162,7 @@ def _check_one(
     )
 
 
-def _context(run: GateRun, selection: Selection, name: TableId) -> RunContext:
+def _context(run: GateRun, selection: Selection, name: TableId, config: TableConfig) -> RunContext:
     last_checked = run.stored.checked_at.get(name)
     return RunContext(
         now=run.started.timestamp(),
@@ -169,9 +170,14 @@ def _context(run: GateRun, selection: Selection, name: TableId) -> RunContext:
         against=run.against is not None,
         on_sample="volume" in run.ignored,
         just_built=selection.were_named and not run.command.learns,
+        rescan=_rescan_seconds(run.request.rescan or config.rescan),
         last_checked=_seconds(last_checked) if last_checked else None,
         refused=[(_seconds(at), rows) for at, rows in run.stored.refused.get(name, ())],
     )
+
+
+def _rescan_seconds(duration: str | None) -> float | None:
+    return None if duration is None else float(parse_duration(duration, "rescan"))
 
 
 def _seconds(time: str) -> float:

@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 from tieout.gate import learn
 from tieout.gate.checks.metrics import chart_points
 from tieout.gate.checks.table import judge_table
-from tieout.gate.collect.batch_scan import collect_batches, count_hours, scan_periods
-from tieout.gate.collect.drill_down import drill_down
+from tieout.gate.collect.batch_scan import collect_batches, count_hours, list_statements
+from tieout.gate.collect.evidence import with_evidence
 from tieout.gate.collect.reader import TableReader
+from tieout.gate.collect.references import count_orphans
 from tieout.gate.collect.table_scan import TableScan, probe_is_small, scan_table
 from tieout.gate.findings import GateFinding, NotChecked
 from tieout.gate.plan.batches import looks_for_batches, plan_batches, plan_dry_run
@@ -70,8 +71,10 @@ def check_table(reader: TableReader, stored: Baseline | None, context: RunContex
     if reader.is_dry_run:
         if not context.is_build:
             _list_batch_statements(reader, observation, reference.baseline, watermark_plan)
+        count_orphans(reader, observation, reference.baseline, context)
         return CheckedTable(profile=scan.profile)
     observation = _with_batches(reader, observation, reference, context)
+    observation = replace(observation, references=count_orphans(reader, observation, reference.baseline, context))
     if has_changed:
         reader.confirm_unchanged()
 
@@ -82,8 +85,8 @@ def check_table(reader: TableReader, stored: Baseline | None, context: RunContex
     return CheckedTable(
         profile=scan.profile,
         was_compared=reference.has_same_rows,
-        findings=[replace(found, sql=drill_down(reader, found, rows)) for found, rows in judgement.findings],
-        not_checked=[*scan.not_checked, *reader.hidden_data()],
+        findings=with_evidence(reader, judgement, observation, reference.baseline, context),
+        not_checked=[*scan.not_checked, *judgement.not_checked, *reader.hidden_data()],
         points=judgement.points,
         batches=[
             ChartedBatch(plan.at, plan.rows, chart_points(one.measured.batch, one.judgement.points))
@@ -111,7 +114,7 @@ def _with_batches(
         days = divide_into_days(observation, baseline, count_hours(reader, rows), context.now)
         observation = replace(observation, days=days)
     plan = plan_batches(observation, reference, context)
-    batches = collect_batches(reader, plan, observation.profile, baseline)
+    batches = collect_batches(reader, plan, observation, baseline)
     return replace(observation, batches=batches, rows_added=plan.rows_added)
 
 
@@ -123,4 +126,4 @@ def _list_batch_statements(
     scan = plan_dry_run(observation, baseline, likeliest_time, watermark_plan.now)
     if isinstance(scan.rows, TimeRange):
         count_hours(reader, scan.rows)
-    scan_periods(reader, scan, observation.profile.rows, baseline)
+    list_statements(reader, scan, baseline)

@@ -39,6 +39,8 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
     ),
     # Format 2 changes no table. A baseline's state gains the config that it was measured under, when it is next saved.
     (),
+    # Format 3 changes no table either. A baseline gains its segments, ties, references and past periods.
+    (),
 )
 
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
+from tieout.gate.config import TableConfig
 from tieout.gate.findings import GateFinding
 from tieout.gate.state.judgement import LocatedFinding
 from tieout.model.findings import SEVERITY_RANK
 
 
-def folded(findings: Sequence[LocatedFinding]) -> list[LocatedFinding]:
+def folded(findings: Sequence[LocatedFinding], config: TableConfig, now: float) -> list[LocatedFinding]:
     """The gravest finding of each type and column, without those that follow from another."""
     gravest: dict[tuple[str, str | None], LocatedFinding] = {}
     for one in sorted(findings, key=lambda one: -SEVERITY_RANK[one.finding.severity]):

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tieout.gate.checks import days, fixed, keys, structure, volume
+from tieout.gate.checks.absences import standing_absences
 from tieout.gate.checks.batches import judge_batches
 from tieout.gate.checks.folding import folded
 from tieout.gate.checks.forecast import median
 from tieout.gate.checks.freshness import check_freshness
+from tieout.gate.checks.references import check_orphans
 from tieout.gate.findings import GateFinding
 from tieout.gate.state.baseline import LONG_HISTORY, Baseline
 from tieout.gate.state.batch import BatchKind
@@ -38,7 +40,8 @@ def judge_table(observation: Observation, reference: Reference, context: RunCont
         of_table += _without_baseline(observation, before, context)
     elif profile.rows:
         return _compared(observation, reference, context, batches, of_table)
-    return TableJudgement(folded(_on_all_rows(of_table)), [], batches)
+    findings = [*_on_all_rows(of_table), *check_orphans(observation, reference.baseline, context)]
+    return TableJudgement(folded(findings, outline.config, context.now), [], batches)
 
 
 def _without_baseline(observation: Observation, before: Profile | None, context: RunContext) -> list[GateFinding]:
@@ -82,11 +85,13 @@ def _compared(
 
     findings = _on_all_rows(judgement.findings)
     for batch in batches:
-        findings += [LocatedFinding(found, batch.measured.plan.shown) for found in batch.judgement.findings]
+        findings += batch.located
+    findings += standing_absences(observation, baseline, batches)
+    findings += check_orphans(observation, baseline, context)
     # A key that could not be counted before is checked as a new table's is.
     new_keys = [name for name in outline.key_names if reference.changes.key or not baseline.profile.has_counted(name)]
     findings += _on_all_rows(list(keys.duplicate_keys(profile, new_keys, "WARNING")))
-    return TableJudgement(folded(findings), [*judgement.points, *of_whole.points], batches)
+    return TableJudgement(folded(findings, outline.config, context.now), [*judgement.points, *of_whole.points], batches)
 
 
 def _on_all_rows(findings: Sequence[GateFinding]) -> list[LocatedFinding]:

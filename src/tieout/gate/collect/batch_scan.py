@@ -11,7 +11,7 @@ from tieout.gate.state.baseline import Baseline
 from tieout.gate.state.batch import Batch, BatchKind, Part, States, added_between, states_of
 from tieout.gate.state.clock import HOUR
 from tieout.gate.state.column import ColumnState, Moments, NumberTraits, TextTraits
-from tieout.gate.state.observation import MeasuredBatch, Purpose
+from tieout.gate.state.observation import MeasuredBatch, Observation, Purpose
 from tieout.gate.state.profile import Profile
 from tieout.gate.state.rows import TimeRange
 
@@ -34,8 +34,10 @@ def count_hours(reader: TableReader, rows: TimeRange) -> dict[int, int]:
     return {int(hour): int(count) for hour, count in found if hour is not None}
 
 
-def collect_batches(reader: TableReader, plan: BatchPlan, profile: Profile, baseline: Baseline) -> list[MeasuredBatch]:
-    measured = []
+def collect_batches(
+    reader: TableReader, plan: BatchPlan, observation: Observation, baseline: Baseline
+) -> list[MeasuredBatch]:
+    profile, measured = observation.profile, []
     for scan in plan.scans:
         periods = scan_periods(reader, scan, profile.rows, baseline)
         measured += [MeasuredBatch(one, Batch(one.at, periods.get(one.period, {}))) for one in scan.batches]
@@ -44,6 +46,11 @@ def collect_batches(reader: TableReader, plan: BatchPlan, profile: Profile, base
         # What was added is judged before the whole that it is part of.
         measured.insert(0, MeasuredBatch(plan.difference, Batch(plan.difference.at, added)))
     return measured
+
+
+def list_statements(reader: TableReader, scan: BatchScan, baseline: Baseline) -> None:
+    """In a dry run, the engine lists each statement in place of sending it."""
+    scan_periods(reader, scan, 0, baseline)
 
 
 def _added_since_baseline(measured: Sequence[MeasuredBatch], profile: Profile, baseline: Baseline) -> States:

@@ -21,6 +21,7 @@ def with_table_spelling(config: TableConfig, table: Table) -> TableConfig:
     return replace(
         config,
         key=tuple(map(spelled, config.key_columns)),
+        segments=tuple(dict.fromkeys(map(spelled, config.segments))),
         time_column=config.time_column and spelled(config.time_column),
         rising_key=config.rising_key and spelled(config.rising_key),
     )
@@ -28,7 +29,7 @@ def with_table_spelling(config: TableConfig, table: Table) -> TableConfig:
 
 def watched_columns(table: Table, config: TableConfig) -> tuple[Column, ...]:
     """A column that the config gives a job is watched even if a pattern excludes it."""
-    needed = (*config.key_columns, config.time_column, config.rising_key)
+    needed = (*config.key_columns, *config.segments, config.time_column, config.rising_key)
     return tuple(column for column in table.columns if column.name in needed or not config.excludes(column.name))
 
 

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from tieout.gate.state.batch import Batch
 from tieout.gate.state.profile import Profile
+from tieout.gate.state.references import Orphans
+from tieout.gate.state.segments import Absence
 
 LONG_HISTORY = 7
 """From this many readings or batches on, limits come from the table's own variation. It is one of each weekday."""
@@ -137,6 +139,8 @@ class Baseline:
     watermark: Watermark = field(default_factory=Watermark)
     calendar: Calendar = field(default_factory=Calendar)
     restarts: Sequence[Restart] = ()
+    absences: Sequence[Absence] = ()
+    references: Sequence[Orphans] = ()
     load_batches: Callable[[], EarlierBatches] = EarlierBatches
     """Earlier batches are most of a baseline's size, and an unchanged table does not need them decoded."""
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from tieout.gate.state.baseline import Baseline
 from tieout.gate.state.profile import Profile
+from tieout.gate.state.references import Link
 
 RowCounts = Sequence[tuple[float, float]]
 """Times, each with a row count."""
@@ -22,6 +23,11 @@ class RunContext:
     last_checked: float | None = None
     refused: RowCounts = ()
     """The readings that a CRITICAL finding kept out of the baseline."""
+    show: int = 0
+    """How many of a finding's rows the user asked to see."""
+    rescan: float | None = None
+    """The seconds within which the whole past must be read again. None means at every run."""
+    links: Sequence[Link] = ()
 
     @property
     def is_build(self) -> bool:

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tieout.gate.findings import GateFinding
+from tieout.gate.findings import GateFinding, NotChecked
 from tieout.gate.state.observation import MeasuredBatch
+from tieout.gate.state.references import Link
 from tieout.gate.state.rows import ShownRows
+from tieout.gate.state.segments import Absence
 from tieout.model.records import Point
 
 
@@ -24,12 +26,14 @@ class Judgement:
     """The metrics that were judged, each with the range that was expected."""
     learned_limits: frozenset[Metric] = frozenset()
     """The metrics that the table's own history speaks for, so that their fixed limits do not apply."""
+    not_checked: Sequence[NotChecked] = ()
 
     def __add__(self, other: "Judgement") -> "Judgement":
         return Judgement(
             [*self.findings, *other.findings],
             [*self.points, *other.points],
             self.learned_limits | other.learned_limits,
+            [*self.not_checked, *other.not_checked],
         )
 
 
@@ -40,11 +44,19 @@ class JudgedBatch:
     joins_history: bool
     """Whether later batches are judged against it."""
     is_ordinary: bool
+    absences: Sequence[Absence] | None = None
+    """The segments that are away after it. It is None if the batch says nothing of segments."""
+
+    @property
+    def located(self) -> list["LocatedFinding"]:
+        return [LocatedFinding(found, self.measured.plan.shown) for found in self.judgement.findings]
 
 
 class LocatedFinding(NamedTuple):
     finding: GateFinding
     rows: ShownRows
+    focus: Link | None = None
+    """What picks out the faulty rows, where the finding's metric does not say."""
 
 
 @dataclass(frozen=True)
@@ -53,3 +65,12 @@ class TableJudgement:
     """They are in order of severity, the gravest first."""
     points: Sequence[Point]
     batches: Sequence[JudgedBatch]
+
+    @property
+    def not_checked(self) -> list[NotChecked]:
+        return list(dict.fromkeys(gap for one in self.batches for gap in one.judgement.not_checked))
+
+    def absences_after(self, before: Sequence[Absence]) -> Sequence[Absence]:
+        """The segments that are away once these batches are learned."""
+        known = [one.absences for one in self.batches if one.absences is not None]
+        return known[-1] if known else before

@@ -8,6 +8,7 @@ from tieout.gate.state.baseline import Completeness, Watermark
 from tieout.gate.state.batch import Batch, BatchKind
 from tieout.gate.state.outline import Outline
 from tieout.gate.state.profile import Profile
+from tieout.gate.state.references import Orphans
 from tieout.gate.state.rows import AllRows, LeastKey, ShownRows
 
 
@@ -108,6 +109,7 @@ class Observation:
     rows_added: int | None = None
     """The change in the row count, if the table is known to grow and has no days to divide its rows into."""
     batches: Sequence[MeasuredBatch] = ()
+    references: Sequence[Orphans] = ()
 
     @property
     def watermark(self) -> Watermark:

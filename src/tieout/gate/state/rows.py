@@ -49,7 +49,13 @@ class NewestRows:
     count: int
 
 
+@dataclass(frozen=True)
+class OldestRows:
+    column: str
+    count: int
+
+
 ScannedRows = AllRows | TimeRange | PastWatermark
 """The rows that a scan reads. Their bounds are sent as parameters."""
-ShownRows = AllRows | OneDay | NewestRows
+ShownRows = AllRows | OneDay | NewestRows | OldestRows
 """The rows that a finding's query shows. That query is printed, so none of these holds a watermark."""

@@ -1,13 +1,13 @@
 """A baseline as the store holds it.
 
-Every stored name is written out here, so renaming a field elsewhere leaves the format as it is. Changing a name
-here changes the format, which needs a migration and a sample store in ``tests/stores``.
+Every stored name is written out in this package, so renaming a field elsewhere leaves the format as it is. Changing
+a name here changes the format, which needs a migration and a sample store in ``tests/stores``.
 """
 
 import json
 import secrets
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -23,18 +23,14 @@ from tieout.gate.state.baseline import (
     Restart,
     Watermark,
 )
-from tieout.gate.state.batch import Batch, Part, RowView
-from tieout.gate.state.column import ColumnState, Moments, NumberTraits, TextTraits
+from tieout.gate.state.codec.batches import Json, read_batch, with_number_keys, write_batch
+from tieout.gate.state.codec.references import read_references, write_references
+from tieout.gate.state.codec.segments import read_absences, write_absences
 from tieout.gate.state.profile import ColumnProfile, Profile
 from tieout.model.errors import TieoutError
 from tieout.model.records import StoredBaseline
 from tieout.model.schema import without_labels
 
-Json = Mapping[str, Any]
-
-# No column's name holds a NUL, so these names cannot clash with one.
-_STORED_NAMES: dict[Part, str] = {RowView.CONTENT: "\0row", RowView.GRAIN: "\0grain"}
-_ROW_VIEWS = {name: view for view, name in _STORED_NAMES.items()}
 _FASTEST_COMPRESSION = 1
 
 
@@ -48,12 +44,14 @@ def encode(baseline: Baseline) -> StoredBaseline:
         "layout": _write_watermark(baseline.watermark),
         "calendar": _write_calendar(baseline.calendar),
         "restarts": [[restart.column, restart.type, restart.at] for restart in baseline.restarts],
+        "absences": write_absences(baseline.absences),
+        "references": write_references(baseline.references),
         "salt": baseline.salt,
         "secret": baseline.secret,
     }
     batches = {
-        "arrivals": [_write_batch(batch) for batch in baseline.batches.arrivals],
-        "wholes": [_write_batch(batch) for batch in baseline.batches.wholes],
+        "arrivals": [write_batch(batch) for batch in baseline.batches.arrivals],
+        "wholes": [write_batch(batch) for batch in baseline.batches.wholes],
     }
     packed = zlib.compress(json.dumps(batches).encode(), _FASTEST_COMPRESSION)
     return StoredBaseline(secrets.token_hex(8), json.dumps(state), packed)
@@ -70,6 +68,8 @@ def decode(stored: StoredBaseline) -> Baseline:
             watermark=_read_watermark(state["layout"]),
             calendar=_read_calendar(state["calendar"]),
             restarts=[Restart(column=column, type=type, at=at) for column, type, at in state["restarts"]],
+            absences=read_absences(state.get("absences", [])),
+            references=read_references(state.get("references", [])),
             salt=state["salt"],
             secret=state["secret"],
             load_batches=cache(lambda: _read_batches(stored.past)),
@@ -198,18 +198,13 @@ def _read_calendar(stored: Json) -> Calendar:
         day, rows, lag = stored["tail"]
         newest = NewestDay(day=day, rows=rows, lag=lag)
     return Calendar(
-        days=_with_number_keys(stored["days"]),
-        hours=_with_number_keys(stored["hours"]),
+        days=with_number_keys(stored["days"]),
+        hours=with_number_keys(stored["hours"]),
         last_day=stored["last_day"],
         last_hour=stored["last_hour"],
         newest=newest,
         completeness=[Completeness(lag=lag, share=share) for lag, share in stored["ripeness"]],
     )
-
-
-def _with_number_keys(counts: Mapping[str, int]) -> dict[int, int]:
-    """JSON turns the keys of an object into text."""
-    return {int(key): count for key, count in counts.items()}
 
 
 def _read_batches(packed: bytes) -> EarlierBatches:
@@ -218,93 +213,6 @@ def _read_batches(packed: bytes) -> EarlierBatches:
     with _damage_as_error():
         stored = json.loads(zlib.decompress(packed))
         return EarlierBatches(
-            arrivals=[_read_batch(batch) for batch in stored["arrivals"]],
-            wholes=[_read_batch(batch) for batch in stored["wholes"]],
+            arrivals=[read_batch(batch) for batch in stored["arrivals"]],
+            wholes=[read_batch(batch) for batch in stored["wholes"]],
         )
-
-
-def _write_batch(batch: Batch) -> Json:
-    states = {_STORED_NAMES.get(part, part): _write_state(state) for part, state in batch.states.items()}
-    return {"at": batch.at, "columns": states, "ordinary": batch.ordinary}
-
-
-def _read_batch(stored: Json) -> Batch:
-    states = {_ROW_VIEWS.get(name, name): _read_state(state) for name, state in stored["columns"].items()}
-    return Batch(at=stored["at"], states=states, ordinary=stored["ordinary"])
-
-
-def _write_state(state: ColumnState) -> Json:
-    """A measure that was not taken is left out."""
-    stored: dict[str, Any] = {"rows": state.rows, "values": state.values}
-    if moments := state.moments:
-        stored |= {"unfit": moments.unfit, "sum": moments.total, "squares": moments.squares}
-    if numbers := state.numbers:
-        stored |= {
-            "zero": numbers.zero,
-            "negative": numbers.negative,
-            "whole": numbers.whole,
-            "tenths": numbers.tenths,
-            "sized": numbers.sized,
-            "logs": numbers.logs,
-            "log_squares": numbers.log_squares,
-        }
-    if text := state.text:
-        stored |= {
-            "blank": text.blank,
-            "filler": text.filler,
-            "padded": text.padded,
-            "upper": text.upper,
-            "lower": text.lower,
-            "length": text.length,
-            "length_squares": text.length_squares,
-        }
-    if state.shapes is not None:
-        stored["shapes"] = state.shapes
-    if state.frequent is not None:
-        stored |= {"top": state.frequent, "unlisted": state.unlisted}
-    if state.distinct is not None:
-        stored["distinct"] = state.distinct
-    if state.repeated is not None:
-        stored["repeated"] = state.repeated
-    if state.sampled < 1:
-        stored["sampled"] = state.sampled
-    return stored
-
-
-def _read_state(stored: Json) -> ColumnState:
-    moments = numbers = text = None
-    if "sum" in stored:
-        moments = Moments(unfit=stored["unfit"], total=stored["sum"], squares=stored["squares"])
-    if "sized" in stored:
-        numbers = NumberTraits(
-            zero=stored["zero"],
-            negative=stored["negative"],
-            whole=stored["whole"],
-            tenths=stored["tenths"],
-            sized=stored["sized"],
-            logs=stored["logs"],
-            log_squares=stored["log_squares"],
-        )
-    if "length" in stored:
-        text = TextTraits(
-            blank=stored["blank"],
-            filler=stored["filler"],
-            padded=stored["padded"],
-            upper=stored["upper"],
-            lower=stored["lower"],
-            length=stored["length"],
-            length_squares=stored["length_squares"],
-        )
-    return ColumnState(
-        rows=stored["rows"],
-        values=stored["values"],
-        moments=moments,
-        numbers=numbers,
-        text=text,
-        shapes=_with_number_keys(stored["shapes"]) if "shapes" in stored else None,
-        frequent=stored.get("top"),
-        unlisted=stored.get("unlisted", 0),
-        distinct=stored.get("distinct"),
-        repeated=stored.get("repeated"),
-        sampled=stored.get("sampled", 1.0),
-    )

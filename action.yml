@@ -48,6 +48,9 @@ inputs:
   config:
     description: A tieout.yml. Its reconcile suite runs as well.
     default: ""
+  rescan:
+    description: A duration such as 7d, over which the reading of each table's past is spread.
+    default: ""
 
 outputs:
   result:
@@ -102,6 +105,7 @@ runs:
         INPUT_REQUIRE_BASELINE: ${{ inputs.require-baseline }}
         INPUT_DBT_PROJECT: ${{ inputs.dbt-project }}
         INPUT_CONFIG: ${{ inputs.config }}
+        INPUT_RESCAN: ${{ inputs.rescan }}
 
     - id: finish
       name: Report

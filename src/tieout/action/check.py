@@ -19,7 +19,7 @@ from tieout.model.errors import TieoutError
 from tieout.model.names import printable
 from tieout.model.output import to_json
 from tieout.render.markdown import to_markdown
-from tieout.render.outcome import errors, findings, headline, place
+from tieout.render.outcome import errors, findings, headline, place, told
 
 # GitHub takes 65,536 characters in a comment and 1 MiB in a summary. The rest is room for the comment's tag.
 COMMENT_BYTES = 65_000
@@ -43,7 +43,7 @@ def main() -> None:
     (folder / "summary.md").write_text(to_markdown(shown, SUMMARY_BYTES), encoding="utf-8")
     (folder / "comment.md").write_text(to_markdown(shown, COMMENT_BYTES, footer), encoding="utf-8")
     for finding in findings(shown):
-        _log(f"{finding['severity']} {finding['type']} {place(finding)}: {finding['message']}")
+        _log(f"{finding['severity']} {finding['type']} {place(finding)}: {told(finding)}")
     for name, message in errors(shown):
         _log(f"Error{f' in {name}' if name else ''}: {message}")
     result = "passed" if report["passed"] else "failed"
@@ -56,7 +56,7 @@ def main() -> None:
 def _report(folder: Path) -> dict[str, Any]:
     flags = [f"--store={_copy_of_store(folder)}", f"--fail-on={_input('fail-on')}"]
     flags += [f"--table={name}" for name in _list("tables")] + [f"--ignore={name}" for name in _list("ignore")]
-    flags += [f"--{name}={_input(name)}" for name in ("against", "dbt-project", "config") if _input(name)]
+    flags += [f"--{name}={_input(name)}" for name in ("against", "dbt-project", "config", "rescan") if _input(name)]
     if _switch("require-baseline"):
         flags.append("--require-baseline")
     report = _run("verify", *flags)

@@ -16,7 +16,7 @@ from tieout.dbt_project.project import Project
 from tieout.engines.run import Run
 from tieout.gate.collect.catalog import Tables
 from tieout.gate.findings import GateFinding
-from tieout.gate.request import VERIFY, CheckRequest, Command, StoreRequest, VerifyRequest
+from tieout.gate.request import VERIFY, CheckRequest, Command, Learn, StoreRequest, VerifyRequest
 from tieout.gate.result import GateResult
 from tieout.gate.run import Baselines, GateRun, check_tables, paired_baselines, result_of, save_of
 from tieout.model.errors import TieoutError
@@ -32,12 +32,15 @@ _MOST_NAMES = 5
 @dataclass(frozen=True, kw_only=True)
 class DbtRequest(StoreRequest):
     fail_on: FailOn = "critical"
+    learn: Learn = "noncritical"
+    rescan: str | None = None
     project_dir: str | Path = "."
     profiles_dir: str | Path | None = None
     target: str | None = None
 
     def as_check(self) -> CheckRequest:
-        return CheckRequest(**{one.name: getattr(self, one.name) for one in fields(StoreRequest)}, fail_on=self.fail_on)
+        shared = {one.name: getattr(self, one.name) for one in fields(StoreRequest)}
+        return CheckRequest(**shared, fail_on=self.fail_on, learn=self.learn, rescan=self.rescan)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,6 +15,7 @@ from tieout.store.local import Log
 
 # A century reaches back far enough, and much more would pass the first date that Python has.
 MOST_DAYS = 36_500
+_WHERE_AND_WHEN = ("period", "segment", "since")
 
 
 def scope_in_force(connection: str | None) -> str | None:
@@ -51,7 +52,11 @@ def history(
         raise TieoutError("usage", "Pass --runs or --approvals, not both.")
     log: Log = "runs" if runs else "approvals" if approvals else "findings"
     with open_store(store) as opened:
-        return Listing("anomalies" if log == "findings" else log, opened.log(log, _days_ago(days), _named(connection)))
+        entries = opened.log(log, _days_ago(days), _named(connection))
+    if log != "findings":
+        return Listing(log, entries)
+    # A finding that an earlier release saved lacks these fields.
+    return Listing("anomalies", [entry | {name: entry.get(name) for name in _WHERE_AND_WHEN} for entry in entries])
 
 
 def dashboard(

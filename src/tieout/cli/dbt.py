@@ -6,8 +6,8 @@ import click
 
 from tieout.api import dbt as api
 from tieout.api.publishing import Publisher
-from tieout.cli.gate import gating, print_result, storing
-from tieout.cli.options import group
+from tieout.cli.gate import gating, learning, print_result, storing
+from tieout.cli.options import group, rescan_flag
 from tieout.cli.publishing import publishing
 from tieout.cli.terminal import progress
 
@@ -16,6 +16,8 @@ _project = group(
     click.option("--profiles-dir", metavar="DIR", help="Where profiles.yml is. Default: as dbt finds it."),
     click.option("--target", metavar="NAME", help="The profile's target. Default: the profile's own."),
     gating,
+    learning,
+    rescan_flag,
     storing,
 )
 

@@ -9,7 +9,7 @@ from tieout import settings
 from tieout.api.gate import run_accept, run_gate
 from tieout.api.publishing import Publisher
 from tieout.api.verify import verify as run_verify
-from tieout.cli.options import group, reading, reporting, rules_flag, store_flag
+from tieout.cli.options import group, reading, reporting, rescan_flag, rules_flag, store_flag
 from tieout.cli.publishing import alerting, publishing
 from tieout.cli.terminal import print_findings, print_statements, print_verdict, progress, say
 from tieout.gate import request as commands
@@ -17,7 +17,7 @@ from tieout.gate.request import AcceptRequest, CheckRequest, Command, ProfileReq
 from tieout.gate.result import Approval, GateResult
 from tieout.model.errors import TieoutError
 from tieout.model.output import to_json
-from tieout.render.outcome import place
+from tieout.render.outcome import learned_anyway, place
 
 _MOST_GAPS = 10
 """The text report lists only so many checks that could not be made, so that they do not bury the findings."""
@@ -31,7 +31,7 @@ storing = group(
 profiling = group(
     click.option("--table", "tables", multiple=True, metavar="NAME", help="Only this table. Repeatable."),
     click.option("--schema", "schemas", multiple=True, metavar="NAME", help="This schema too. Repeatable."),
-    click.option("--rescan", metavar="DURATION", help="Spread the reading of each table's past over this time: 7d."),
+    rescan_flag,
     storing,
 )
 gating = click.option(
@@ -40,9 +40,23 @@ gating = click.option(
     default="critical",
     help="The least severity that fails the run. Default: critical.",
 )
+learning = click.option(
+    "--learn",
+    type=click.Choice(["noncritical", "passed"], case_sensitive=False),
+    default="noncritical",
+    help="passed: learn nothing from a table whose findings fail the run. Default: noncritical.",
+)
+_showing = click.option(
+    "--show",
+    type=click.IntRange(0),
+    default=0,
+    metavar="N",
+    help="Print each finding's segment and up to N of its rows, values and all.",
+)
 
 
 @click.command()
+@learning
 @profiling
 def investigate(output: str, error_exit_code: int, **fields: Any) -> int:
     """Profile the tables and learn their baselines, with no gate.
@@ -54,6 +68,7 @@ def investigate(output: str, error_exit_code: int, **fields: Any) -> int:
 
 @click.command()
 @click.option("--schedule", metavar="CRON", help="Keep running, at each tick of this expression, in UTC.")
+@learning
 @profiling
 @alerting
 def watch(schedule: str | None, publish: Publisher, output: str, error_exit_code: int, **fields: Any) -> int:
@@ -62,8 +77,10 @@ def watch(schedule: str | None, publish: Publisher, output: str, error_exit_code
     Example: tieout watch --table orders
     """
 
+    request = ProfileRequest(**fields)
+
     def tick() -> int:
-        return print_result(_run(ProfileRequest(**fields), commands.WATCH), output, error_exit_code, publish)
+        return print_result(_run(request, commands.WATCH), output, error_exit_code, publish)
 
     if schedule is None:
         return tick()
@@ -71,7 +88,7 @@ def watch(schedule: str | None, publish: Publisher, output: str, error_exit_code
         raise TieoutError("usage", "Pass --schedule or --dry-run, not both.")
     from tieout.cli.schedule import run_on_schedule
 
-    # A missing connection should fail now, and not at the first tick.
+    # A missing connection or a mistyped flag should fail now, and not at the first tick.
     settings.connection(fields["connection"])
     return run_on_schedule(schedule, tick, publish, output)
 
@@ -85,6 +102,8 @@ def _one_step(command: Command) -> click.Command:
     @click.command(command.name, help=help)
     @click.argument("url", required=False)
     @gating
+    @learning
+    @_showing
     @profiling
     @publishing
     def one_step(url: str | None, publish: Publisher, output: str, error_exit_code: int, **fields: Any) -> int:
@@ -106,6 +125,7 @@ ci, check = _one_step(commands.CI), _one_step(commands.CHECK)
 
 @click.command()
 @gating
+@_showing
 @click.option("--against", metavar="SCOPE", help="Compare with the baselines of another database, such as production.")
 @click.option("--ignore", type=click.Choice(["volume"]), multiple=True, help="volume: for a build on a sample.")
 @click.option("--require-baseline", is_flag=True, help="Fail on a table that has no baseline.")
@@ -167,7 +187,10 @@ def print_result(result: GateResult, output: str, error_exit_code: int, publish:
     if result.statements is not None:
         print_statements(result.statements, output)
         return 0
-    report = publish(result.to_dict()) if publish else result.to_dict()
+    report = result.to_dict()
+    if publish:
+        # What --show looked up is printed here, and goes nowhere else.
+        report = publish(result.without_shown_values().to_dict()) | report
     if output == "json":
         click.echo(to_json(report))
     else:
@@ -180,6 +203,8 @@ def print_result(result: GateResult, output: str, error_exit_code: int, publish:
             say(f"No baseline before this run: {', '.join(result.tables_without_baseline)}")
     if lost := report.get("dbt_models_not_found"):
         say(f"Not checked, as the database lacks them: {', '.join(lost)}", "yellow", err=output == "json")
+    if result.failed_tables_learned:
+        say(learned_anyway(", ".join(result.failed_tables_learned)), "yellow", err=output == "json")
     checked_nothing = not (result.tables_verified or result.tables_without_baseline)
     if output == "json" and result.passed and checked_nothing:
         say(result.verdict, err=True)

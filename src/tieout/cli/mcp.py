@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from tieout.cli.options import bytes_flag, connection_flag, reporting, rules_flag, store_flag
+from tieout.cli.options import bytes_flag, connection_flag, reporting, rescan_flag, rules_flag, store_flag
 from tieout.model.errors import TieoutError
 
 
@@ -12,6 +12,7 @@ from tieout.model.errors import TieoutError
 @connection_flag
 @store_flag
 @rules_flag
+@rescan_flag
 @click.option("--timeout", metavar="DURATION", help="Cancel a tool's queries after this long, such as 5m.")
 @bytes_flag
 @reporting

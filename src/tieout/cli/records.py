@@ -11,10 +11,22 @@ from tieout.cli.terminal import print_table, say
 from tieout.gate.result import Listing
 from tieout.model.errors import TieoutError
 from tieout.model.output import to_json
+from tieout.render.outcome import segment_name, to_the_second
 
 _NOTHING_YET = "The store has no tables for this connection. Run `tieout investigate`."
 _FIELDS = {
-    "anomalies": ("detected_at", "severity", "type", "table", "column", "message", "run_id"),
+    "anomalies": (
+        "detected_at",
+        "severity",
+        "type",
+        "table",
+        "column",
+        "period",
+        "segment",
+        "since",
+        "message",
+        "run_id",
+    ),
     "runs": ("started_at", "command", "passed", "critical", "warning", "info", "scope", "run_id"),
     "approvals": ("approved_at", "approver", "table", "column", "type", "reason", "scope"),
 }
@@ -106,8 +118,9 @@ def _print_entries(entries: Sequence[Mapping[str, Any]], fields: Sequence[str]) 
     )
 
 
-def _cell(field: str, value: object) -> object:
-    if field.endswith("_at"):
-        to_the_second = str(value)[: len("2030-01-31T12:00:00")]
-        return to_the_second.replace("T", " ")
+def _cell(field: str, value: Any) -> object:
+    if value and (field.endswith("_at") or field == "since"):
+        return to_the_second(value)
+    if field == "segment":
+        return segment_name(value)
     return f"{value:.6g}" if isinstance(value, float) else value

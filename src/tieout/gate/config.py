@@ -12,6 +12,7 @@ from tieout.model.errors import TieoutError
 from tieout.model.findings import Severity
 from tieout.model.names import find_name, shown
 from tieout.model.records import TableId
+from tieout.model.units import parse_duration
 
 # These checks have a limit that is a number. Rates are in points, the mean in standard deviations, freshness in hours.
 _WITH_LIMIT = (
@@ -140,7 +141,16 @@ def read_gate_config(path: str | Path | None) -> GateConfig:
                 raise TieoutError("config", f"{place}: the limit of {check.type} must be a number above 0.")
         if not all(mute.reason.strip() for mute in entry.mute):
             raise TieoutError("config", f"{place}: a mute needs a reason.")
+        if entry.rescan is not None and not _is_positive_duration(entry.rescan):
+            raise TieoutError("config", f"{place}: rescan takes a duration above 0, such as 7d or 12h.")
     return GateConfig(entries)
+
+
+def _is_positive_duration(text: str) -> bool:
+    try:
+        return parse_duration(text, "rescan") > 0
+    except TieoutError:
+        return False
 
 
 def _matches(name: str, pattern: str) -> bool:

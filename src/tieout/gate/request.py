@@ -1,13 +1,19 @@
 """What the gate's commands are asked, and how they differ."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from tieout.model.errors import TieoutError
 from tieout.model.findings import FailOn
 from tieout.model.request import Request
+from tieout.model.units import parse_duration
+
+Learn = Literal["noncritical", "passed"]
+"""Which readings are learned: those with no CRITICAL finding, or only those with none that fails the run."""
+
+_MOST_SHOWN = 10_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,19 +29,32 @@ class ProfileRequest(StoreRequest):
     schemas: Sequence[str] = ()
     rescan: str | None = None
     """A duration such as ``7d``. Each run then reads only as much of a table's past as covers it in that time."""
+    learn: Learn = "noncritical"
 
     def __post_init__(self) -> None:
         _as_tuples(self, "tables", "schemas")
+        if self.rescan is not None and not parse_duration(self.rescan, "--rescan"):
+            raise TieoutError("usage", "--rescan must be longer than 0. To read everything at each run, leave it out.")
+        if self.learn not in get_args(Learn):
+            raise TieoutError("usage", "learn must be noncritical or passed.")
 
 
 @dataclass(frozen=True, kw_only=True)
 class CheckRequest(ProfileRequest):
     fail_on: FailOn = "critical"
+    show: int = 0
+    """Give each finding its segment's label, and up to this many of its rows. Neither is stored or sent."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.fail_on not in ("critical", "warning"):
             raise TieoutError("usage", "fail_on must be critical or warning.")
+        if not isinstance(self.show, int) or self.show < 0:
+            raise TieoutError("usage", "--show takes a number of rows, 0 or more.")
+        if self.show > _MOST_SHOWN:
+            raise TieoutError(
+                "limit", f"--show is limited to {_MOST_SHOWN:,} rows. Run a finding's sql to get them all."
+            )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +63,8 @@ class VerifyRequest(CheckRequest):
     ignore: Sequence[Literal["volume"]] = ()
     require_baseline: bool = False
     record: str | Path | None = None
+    learn: Learn = field(default="noncritical", init=False)
+    """It is no argument here, since ``verify`` never learns."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -87,8 +108,8 @@ CHECK = Command(name="check")
 VERIFY = Command(name="verify", learns=False)
 
 
-def _as_tuples(request: Request, *fields: str) -> None:
+def _as_tuples(request: Request, *names: str) -> None:
     """One name where a list belongs is a list of one, and a name given twice counts once."""
-    for field in fields:
-        value = getattr(request, field) or ()
-        object.__setattr__(request, field, (value,) if isinstance(value, str) else tuple(dict.fromkeys(value)))
+    for name in names:
+        value = getattr(request, name) or ()
+        object.__setattr__(request, name, (value,) if isinstance(value, str) else tuple(dict.fromkeys(value)))

@@ -1,8 +1,8 @@
 """What the gate's commands return. ``to_dict`` gives the command line's JSON."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 from tieout.engines.run import Statement
 from tieout.gate.findings import GateFinding
@@ -24,6 +24,8 @@ class GateResult:
     """The tables that were compared with a baseline."""
     tables_without_baseline: Sequence[str] = ()
     tables_learned: Sequence[str] = ()
+    failed_tables_learned: Sequence[str] = ()
+    """The tables that were learned though their findings failed the run, so that a retry may pass."""
     anomalies: Sequence[GateFinding] = ()
     not_checked: Sequence[Mapping[str, str | None]] = ()
     errors: Sequence[Mapping[str, str]] = ()
@@ -56,6 +58,10 @@ class GateResult:
         word = "FAILED" if not self.passed else "PASSED" if self.fail_on else "DONE"
         return f"{word}: {', '.join(parts)}; {found or 'no findings'}."
 
+    def without_shown_values(self) -> Self:
+        """The result as it may be stored or sent: without the rows and labels that ``show`` looked up."""
+        return replace(self, anomalies=[found.without_shown_values() for found in self.anomalies])
+
     def to_dict(self) -> dict[str, Any]:
         if self.statements is not None:
             return {"dry_run": True, "statements": [vars(statement) for statement in self.statements]}
@@ -69,6 +75,7 @@ class GateResult:
             "tables_verified": list(self.tables_verified),
             "tables_without_baseline": list(self.tables_without_baseline),
             "tables_learned": list(self.tables_learned),
+            "failed_tables_learned": list(self.failed_tables_learned),
             **findings_json(self.anomalies),
             "not_checked": [dict(entry) for entry in self.not_checked],
             "errors": [dict(entry) for entry in self.errors],

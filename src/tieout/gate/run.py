@@ -7,6 +7,8 @@ from datetime import datetime
 from typing import Any
 
 from tieout import __version__, settings
+from tieout.gate.checks.days_off import excused, is_day_off
+from tieout.gate.checks.standing import with_since
 from tieout.gate.checks.structure import removed_table
 from tieout.gate.collect.catalog import Tables
 from tieout.gate.collect.database import Database
@@ -19,9 +21,19 @@ from tieout.gate.state import codec
 from tieout.gate.state.context import RunContext
 from tieout.gate.table import CheckedTable, check_table
 from tieout.model.errors import TieoutError
-from tieout.model.findings import SEVERITY_RANK, passes
+from tieout.model.findings import SEVERITY_RANK, FailOn, passes
 from tieout.model.names import shown
-from tieout.model.records import BaselineUpdate, Health, Reading, Save, StoredBaseline, StoredScope, TableId, timestamp
+from tieout.model.records import (
+    BaselineUpdate,
+    FindingId,
+    Health,
+    Reading,
+    Save,
+    StoredBaseline,
+    StoredScope,
+    TableId,
+    timestamp,
+)
 from tieout.model.units import parse_duration
 
 Baselines = Mapping[TableId, StoredBaseline]
@@ -54,6 +66,10 @@ class GateRun:
     def ignored(self) -> tuple[str, ...]:
         return tuple(self.request.ignore) if isinstance(self.request, VerifyRequest) else ()
 
+    @property
+    def fail_on(self) -> FailOn:
+        return self.request.fail_on if isinstance(self.request, CheckRequest) else "critical"
+
 
 @dataclass(frozen=True, kw_only=True)
 class TableOutcome:
@@ -65,7 +81,7 @@ class TableOutcome:
     """It is None if the table is gone, or could not be read."""
     error: TieoutError | None = None
     is_refused: bool = False
-    """Whether a CRITICAL finding keeps the reading out of the baseline."""
+    """Whether a finding, or a day off, keeps the reading out of the baseline."""
     update: BaselineUpdate | None = None
 
     @property
@@ -141,8 +157,8 @@ def _check_one(
     database, table = run.database, selection.tables[name]
     label, config = name.label(database.default_schema), run.config.of(name, database.default_schema)
     baseline = codec.decode(stored) if stored else None
+    context = _context(run, selection, name, config)
     if table is not None:
-        context = _context(run, selection, name, config)
         checked = database.read(table, config, lambda reader: check_table(reader, baseline, context))
         found = checked.findings
     elif baseline is not None:
@@ -151,12 +167,21 @@ def _check_one(
         raise database.denial()
 
     graded = [config.graded(replace(one, table=label)) for one in found if not is_by_design(one)]
+    is_empty = checked is not None and checked.was_compared and not checked.profile.rows
+    is_off = is_empty and baseline is not None and is_day_off(baseline, context)
+    if is_off:
+        graded = [excused(one) for one in graded]
+    # Another database's findings say nothing of how long a build's have stood.
+    first_raised = {} if run.against else run.stored.first_raised.get(name, {})
+    findings = [with_since(config.muted(one, run.started.date()), first_raised, run.started) for one in graded]
+
     # A mute lets a run pass. It does not make a broken reading the baseline, or the mute would never end.
-    is_refused = not passes(graded)
+    # Nor is a day off learned: the next load is compared with the last one.
+    is_held_back = run.request.learn == "passed" and not passes(findings, run.fail_on)
+    is_refused = not passes(graded) or is_off or is_held_back
     update = None
     if checked and checked.next_baseline and may_learn and not is_refused:
         update = BaselineUpdate(name, stored.revision if stored else None, codec.encode(checked.next_baseline))
-    findings = [config.muted(one, run.started.date()) for one in graded]
     return TableOutcome(
         name=name, label=label, findings=findings, checked=checked, is_refused=is_refused, update=update
     )
@@ -170,6 +195,7 @@ def _context(run: GateRun, selection: Selection, name: TableId, config: TableCon
         against=run.against is not None,
         on_sample="volume" in run.ignored,
         just_built=selection.were_named and not run.command.learns,
+        show=run.request.show if isinstance(run.request, CheckRequest) else 0,
         rescan=_rescan_seconds(run.request.rescan or config.rescan),
         last_checked=_seconds(last_checked) if last_checked else None,
         refused=[(_seconds(at), rows) for at, rows in run.stored.refused.get(name, ())],
@@ -186,13 +212,12 @@ def _seconds(time: str) -> float:
 
 def result_of(run: GateRun, outcome: RunOutcome) -> GateResult:
     request = run.request
-    fail_on = request.fail_on if isinstance(request, CheckRequest) else "critical"
     errors = [{"table": table.label, **table.error.to_dict()} for table in outcome.tables if table.error]
     result = GateResult(
         command=run.command.name,
         scope=run.database.scope,
         run_id=secrets.token_hex(16),
-        fail_on=fail_on if run.command.gates else None,
+        fail_on=run.fail_on if run.command.gates else None,
         against=run.against,
         ignored=run.ignored,
         errors=errors,
@@ -211,6 +236,9 @@ def result_of(run: GateRun, outcome: RunOutcome) -> GateResult:
         tables_verified=[table.label for table in read if table.had_baseline],
         tables_without_baseline=[table.label for table in read if not table.had_baseline],
         tables_learned=[table.label for table in read if table.update],
+        failed_tables_learned=[
+            table.label for table in read if table.update and not passes(table.findings, run.fail_on)
+        ],
         anomalies=sorted(findings, key=lambda found: -SEVERITY_RANK[found.severity]),
         not_checked=[_not_checked_entry(label, gap) for label, gap in (*outcome.selection.skipped, *gaps)],
     )
@@ -249,7 +277,7 @@ def save_of(run: GateRun, outcome: RunOutcome, result: GateResult) -> Save:
         return save
     return replace(
         save,
-        findings=[found.to_dict() for found in result.anomalies] if run.command.gates else (),
+        findings=[found.without_shown_values().to_dict() for found in result.anomalies] if run.command.gates else (),
         lessons=[table.update for table in outcome.tables if table.update],
         readings=[reading for table in outcome.tables for reading in _readings(table, started)],
         health=[health_of(table) for table in outcome.tables],
@@ -285,7 +313,8 @@ def health_of(table: TableOutcome) -> Health:
         **counts,
         "batch": table.checked.batch_summary if table.checked else None,
     }
-    return Health(table.name, details)
+    standing = [FindingId(found.type, found.column) for found in table.findings]
+    return Health(table.name, details, None if table.error else standing)
 
 
 def _count_by_severity(findings: Sequence[GateFinding], levels: Sequence[str]) -> dict[str, int]:

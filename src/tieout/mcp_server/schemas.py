@@ -22,21 +22,35 @@ class Finding(_Open):
     hint: str
 
 
+class Segment(_Open):
+    column: str
+    value: str | None = Field(description="Null unless the config lists the column under segments.")
+    share_of_fault: float
+    share_of_rows: float
+
+
+class GateFinding(Finding):
+    period: str | None = Field(description="The day or hour concerned, in ISO 8601.")
+    segment: Segment | None = Field(description="The segment that holds most of the fault.")
+    since: str | None = Field(description="When the finding was first raised, if it has stood since.")
+
+
 class _Findings(_Open):
     passed: bool
     anomaly_count: int
     info: int
     warning: int
     critical: int
-    anomalies: list[Finding]
 
 
 class GateReport(_Findings):
+    anomalies: list[GateFinding]
     fail_on: Literal["critical", "warning"] | None
     against: str | None
     ignored: list[str]
     tables_verified: list[str] = Field(description="The tables that were compared with a baseline.")
     tables_without_baseline: list[str]
+    failed_tables_learned: list[str] = Field(description="Tables that failed and were learned, so a retry may pass.")
     not_checked: list[dict[str, Any]] = Field(description="Checks that could not be made. They did not pass.")
     errors: list[dict[str, Any]] = Field(description="Tables that could not be read.")
 
@@ -47,6 +61,7 @@ class Side(_Open):
 
 
 class ReconcileReport(_Findings):
+    anomalies: list[Finding]
     source: Side
     target: Side
     missing_keys: int | None
@@ -64,6 +79,6 @@ class Tables(_Open):
 
 
 class History(_Open):
-    anomalies: list[Finding] | None = None
+    anomalies: list[GateFinding] | None = None
     runs: list[dict[str, Any]] | None = None
     approvals: list[dict[str, Any]] | None = None

@@ -12,7 +12,17 @@ import tieout
 from tieout import settings
 from tieout.api.catalog import list_tables as read_catalog
 from tieout.api.gate import run_gate
-from tieout.gate.request import CHECK, INVESTIGATE, VERIFY, WATCH, CheckRequest, Command, ProfileRequest, VerifyRequest
+from tieout.gate.request import (
+    CHECK,
+    INVESTIGATE,
+    VERIFY,
+    WATCH,
+    CheckRequest,
+    Command,
+    Learn,
+    ProfileRequest,
+    VerifyRequest,
+)
 from tieout.mcp_server.schemas import GateReport, History, ReconcileReport, Tables
 from tieout.model.errors import TieoutError
 from tieout.model.findings import FailOn
@@ -44,9 +54,10 @@ class _Server(MCPServer[None]):
         return await super().call_tool(name, arguments, context)
 
 
-def build_server(store: str | None, config: str | None, **reading: Any) -> MCPServer[None]:
+def build_server(store: str | None, config: str | None, rescan: str | None = None, **reading: Any) -> MCPServer[None]:
     """``reading`` holds fields of ``Request``."""
-    # A missing connection should fail at the start, where a person sees it.
+    # A missing connection or a mistyped duration should fail at the start, where a person sees it.
+    ProfileRequest(rescan=rescan)
     settings.connection(reading["connection"])
     server = _Server("tieout", instructions=_INSTRUCTIONS, version=tieout.__version__, log_level="CRITICAL")
 
@@ -59,7 +70,7 @@ def build_server(store: str | None, config: str | None, **reading: Any) -> MCPSe
                 message = f"against takes a scope that the store holds: {known}."
                 raise TieoutError("not_found", message)
         named = replace(command, name=f"mcp:{command.name}")
-        return run_gate(request(store=store, config=config, **reading, **fields), named).to_dict()
+        return run_gate(request(store=store, config=config, rescan=rescan, **reading, **fields), named).to_dict()
 
     @server.tool(annotations=_READS)
     def list_tables(schemas: Sequence[str] = ()) -> Annotated[CallToolResult, Tables]:
@@ -77,9 +88,18 @@ def build_server(store: str | None, config: str | None, **reading: Any) -> MCPSe
         return _answer(lambda: gate(WATCH, ProfileRequest, tables=tables, schemas=schemas))
 
     @server.tool(annotations=_LEARNS)
-    def check(tables: Sequence[str] = (), schemas: Sequence[str] = (), fail_on: FailOn = "critical") -> _Gate:
-        """Compare the tables (default: all) with their baselines, and learn. To test a change, use verify."""
-        return _answer(lambda: gate(CHECK, CheckRequest, tables=tables, schemas=schemas, fail_on=fail_on))
+    def check(
+        tables: Sequence[str] = (),
+        schemas: Sequence[str] = (),
+        fail_on: FailOn = "critical",
+        learn: Learn = "noncritical",
+    ) -> _Gate:
+        """Compare the tables (default: all) with their baselines, and learn. To test a change, use verify.
+
+        learn: "passed" learns nothing from a table whose findings fail the run, so that a retry fails again.
+        """
+        fields = {"tables": tables, "schemas": schemas, "fail_on": fail_on, "learn": learn}
+        return _answer(lambda: gate(CHECK, CheckRequest, **fields))
 
     @server.tool(annotations=_READS)
     def verify(

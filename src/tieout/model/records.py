@@ -22,6 +22,13 @@ class TableId(NamedTuple):
         return ".".join('"' + part.replace('"', '""') + '"' if "." in part else part for part in parts)
 
 
+class FindingId(NamedTuple):
+    """What a table's finding keeps from one check to the next, for as long as it stands."""
+
+    type: str
+    column: str | None
+
+
 @dataclass(frozen=True)
 class StoredBaseline:
     """A table's baseline in the gate's own encoding."""
@@ -40,7 +47,9 @@ class StoredScope:
     baselines: Mapping[TableId, StoredBaseline] = field(default_factory=dict)
     checked_at: Mapping[TableId, str] = field(default_factory=dict)
     refused: Mapping[TableId, Sequence[tuple[str, int]]] = field(default_factory=dict)
-    """The time and row count of the readings that a CRITICAL finding kept out of each baseline."""
+    """The time and row count of the readings that a finding, or a day off, kept out of each baseline."""
+    first_raised: Mapping[TableId, Mapping[FindingId, str]] = field(default_factory=dict)
+    """The findings of each table's last check, each with the time since which it has stood."""
 
 
 @dataclass(frozen=True)
@@ -96,6 +105,8 @@ class Health:
 
     table: TableId
     details: Mapping[str, Any]
+    standing: Sequence[FindingId] | None = None
+    """Its findings. It is None if the table could not be read, which ends none of the earlier ones."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,12 +1,12 @@
 """What is worth announcing: a problem when it starts, when it worsens and when it ends."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Literal
 
 from tieout.model.findings import SEVERITY_RANK
 from tieout.model.names import printable
-from tieout.render.outcome import Json, errors, findings, headline, place
+from tieout.render.outcome import Json, errors, findings, headline, place, told
 
 _RANK = SEVERITY_RANK | {"ERROR": len(SEVERITY_RANK)}
 
@@ -20,6 +20,9 @@ class Problem:
     type: str
     severity: str
     message: str
+    period: str | None = None
+    segment: Json | None = None
+    since: str | None = None
 
     @property
     def key(self) -> tuple[str | None, str | None, str]:
@@ -41,7 +44,7 @@ class Event:
         if self.change == "ended":
             return printable(f"ENDED {problem.type}{where}")
         worse = " (worsened)" if self.change == "worsened" else ""
-        return printable(f"{problem.severity}{worse}{where}: {problem.message}")
+        return printable(f"{problem.severity}{worse}{where}: {told(vars(problem))}")
 
 
 @dataclass(frozen=True)
@@ -62,15 +65,16 @@ class Announcement:
         return lines
 
 
+def _as_problem(finding: Json) -> Problem:
+    """A finding of reconcile has no period, segment or since."""
+    return Problem(**{one.name: finding[one.name] for one in fields(Problem) if one.name in finding})
+
+
 def news(known: Problems, result: Json) -> tuple[list[Event], Problems]:
     """How a result differs from the problems that were announced, and the problems to remember from now on."""
     unread = errors(result)
     found = [Problem(name, None, "error", "ERROR", message) for name, message in unread]
-    found += [
-        Problem(one["table"], one["column"], one["type"], one["severity"], one["message"])
-        for one in findings(result)
-        if one["severity"] != "INFO"
-    ]
+    found += [_as_problem(one) for one in findings(result) if one["severity"] != "INFO"]
     # Of two problems with one key, the first is the more severe, and is the one to remember.
     present = {problem.key: problem for problem in reversed(found)}
     events = []

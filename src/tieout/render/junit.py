@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from tieout.model.findings import SEVERITY_RANK
 from tieout.model.names import printable
-from tieout.render.outcome import Json, checked, errors, headline, parts, place
+from tieout.render.outcome import Json, checked, errors, headline, parts, place, told
 
 
 def to_junit(result: Json, command: str) -> str:
@@ -33,7 +33,7 @@ def _cases(part: Json, command: str) -> Iterator[Element]:
     for table, found in tables.items():
         case = Element("testcase", _named(part.get("name") or table, command))
         report = "\n".join(
-            printable(f"{one['severity']} {one['type']} {place(one)}: {one['message']} {one['hint']}") for one in found
+            printable(f"{one['severity']} {one['type']} {place(one)}: {told(one)} {one['hint']}") for one in found
         )
         worst = max(found, key=lambda finding: SEVERITY_RANK[finding["severity"]], default=None)
         if table in unread:

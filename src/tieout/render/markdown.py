@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 
 from tieout.model.names import printable
-from tieout.render.outcome import Json, checked, counted, errors, findings, headline, parts
+from tieout.render.outcome import Json, checked, counted, errors, findings, headline, learned_anyway, parts, whereabouts
 
 _HEADER = "| Severity | Table | Column | Metric | Baseline | Current | Change | Finding |\n"
 _HEADER += "|---|---|---|---|--:|--:|--:|---|\n"
@@ -57,7 +57,7 @@ def _row(finding: Json) -> str:
     change = "" if finding["change_pct"] is None else f"{finding['change_pct']:+,.1f}%"
     names = [escape(finding[field] or "") for field in ("severity", "table", "column", "metric")]
     readings = [_reading(finding["baseline"]), _reading(finding["current"])]
-    text = f"{escape(finding['message'])}<br>{escape(finding['hint'])}"
+    text = "<br>".join(escape(line) for line in (finding["message"], whereabouts(finding), finding["hint"]) if line)
     return f"| {' | '.join([*names, *readings, change, text])} |\n"
 
 
@@ -81,6 +81,8 @@ def _gate_notes(part: Json) -> Iterator[str]:
         yield f"Compared {counted(len(part['tables_verified']), 'table')} with {basis}{ignored}."
     if new := part.get("tables_without_baseline"):
         yield f"No baseline yet, so only the new-table checks ran: {_names(new)}."
+    if learned := part.get("failed_tables_learned"):
+        yield learned_anyway(_names(learned))
     if lost := part.get("dbt_models_not_found"):
         yield f"Built by dbt, but not in the database: {_names(lost)}."
     if skipped := part.get("not_checked"):

@@ -44,6 +44,36 @@ def place(finding: Json) -> str:
     return str(finding["table"]) + (f".{finding['column']}" if finding["column"] else "")
 
 
+def whereabouts(finding: Json) -> str:
+    """A finding's period, its segment and the time since which it has stood. It is empty if it has none."""
+    known = {
+        "Period": finding.get("period"),
+        "Segment": segment_name(finding.get("segment")),
+        "Since": finding.get("since") and f"{to_the_second(finding['since'])} UTC",
+    }
+    return " ".join(f"{name}: {text}." for name, text in known.items() if text)
+
+
+def told(finding: Json) -> str:
+    """A finding's message, and then its whereabouts."""
+    return f"{finding['message']} {whereabouts(finding)}".rstrip()
+
+
+def segment_name(segment: Json | None) -> str | None:
+    """Its column, and its label if that is known."""
+    if segment is None:
+        return None
+    return segment["column"] if segment["value"] is None else f"{segment['column']} = {segment['value']}"
+
+
+def to_the_second(time: str) -> str:
+    return time[: len("2030-01-31T12:00:00")].replace("T", " ")
+
+
+def learned_anyway(tables: str) -> str:
+    return f"This run failed, but it learned {tables}, so a retry may pass. To prevent that, pass --learn passed."
+
+
 def headline(result: Json) -> str:
     """The verdict in a few words, none of them a name."""
     severities = [finding["severity"] for finding in findings(result)]

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from tieout.model.errors import TieoutError
 from tieout.model.output import to_json
-from tieout.model.records import Prune, Save, StoredBaseline, StoredReading, StoredScope, TableId
+from tieout.model.records import FindingId, Health, Prune, Save, StoredBaseline, StoredReading, StoredScope, TableId
 from tieout.store.format import MIGRATIONS, checksum, migrate, pack_points, unpack_points, version_of
 
 Log = Literal["findings", "runs", "approvals"]
@@ -60,6 +60,7 @@ class Store:
             {TableId(schema, name): StoredBaseline(*parts) for _, schema, name, *parts in baselines},
             {TableId(schema, name): at for _, schema, name, at, _ in checks},
             dict(refused),
+            {TableId(schema, name): _first_raised(body) for _, schema, name, _, body in checks},
         )
 
     def scopes(self) -> list[str]:
@@ -71,7 +72,7 @@ class Store:
         with self._reading("health") as db:
             rows = _select(db, f"health WHERE {_IN_SCOPE} ORDER BY scope, schema, name", {"scope": scope})
         return [
-            (TableId(schema, name), json.loads(body) | {"scope": place, "checked_at": at})
+            (TableId(schema, name), _details(body) | {"scope": place, "checked_at": at})
             for place, schema, name, at, body in rows
         ]
 
@@ -193,13 +194,28 @@ def _insert(db: sqlite3.Connection, table: str, *row: str | int | bytes) -> None
     db.execute(f"INSERT OR REPLACE INTO {table} VALUES ({'?, ' * len(row)}?)", (*row, checksum(row)))
 
 
+def _health_body(health: Health, earlier: dict[FindingId, str], now: str) -> str:
+    """A finding that stood at the check before keeps its time."""
+    standing = earlier if health.standing is None else {one: earlier.get(one, now) for one in health.standing}
+    return to_json({**health.details, "standing": [[*one, since] for one, since in standing.items()]})
+
+
+def _first_raised(health_body: str) -> dict[FindingId, str]:
+    return {FindingId(type, column): since for type, column, since in json.loads(health_body).get("standing", ())}
+
+
+def _details(health_body: str) -> dict[str, Any]:
+    return {name: value for name, value in json.loads(health_body).items() if name != "standing"}
+
+
 def _save_measures(db: sqlite3.Connection, save: Save) -> None:
     for table in save.unwatched:
         db.execute(f"DELETE FROM health WHERE {_ONE_TABLE} AND at <= ?", (save.scope, *table, save.at))
     for health in save.health:
         place = (save.scope, *health.table)
         if not _select(db, f"health WHERE {_ONE_TABLE} AND at > ?", (*place, save.at)):
-            _insert(db, "health", *place, save.at, to_json(health.details))
+            earlier = [_first_raised(body) for *_, body in _select(db, f"health WHERE {_ONE_TABLE}", place)]
+            _insert(db, "health", *place, save.at, _health_body(health, earlier[0] if earlier else {}, save.at))
     for one in save.readings:
         points = pack_points(one.points)
         _insert(db, "readings", save.scope, *one.table, one.series, one.at, int(one.refused), one.rows, points)

@@ -1,0 +1,72 @@
+"""What --show looks up is printed, and is neither stored nor sent."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+import tieout
+from tests.services import Endpoint
+from tieout.gate import run
+from tieout.gate.findings import Segment
+
+LABEL, CELL = "label-from-a-row", "cell-from-a-row\x1b[2J"
+
+
+@pytest.fixture
+def with_evidence(gate, monkeypatch):
+    """Breaks a table, and gives its findings a segment and a sample whose values are easy to search for."""
+
+    def prepare(is_public):
+        gate.orders(100)
+        gate("check")
+        gate.orders(10)
+        check_table = run.check_table
+
+        def with_values(reader, baseline, context):
+            checked = check_table(reader, baseline, context)
+            segment = Segment(column="status", value=LABEL, share_of_fault=1, share_of_rows=0.1, is_public=is_public)
+            sample = [{"id": "1", "status": CELL, "amount": None}] * context.show
+            findings = [replace(one, period="2030-01-07", segment=segment, sample=sample) for one in checked.findings]
+            return replace(checked, findings=findings)
+
+        monkeypatch.setattr(run, "check_table", with_values)
+
+    return prepare
+
+
+@pytest.mark.parametrize("is_public", [False, True])
+def test_rows_are_only_printed_and_a_label_travels_only_if_the_config_allows(
+    gate, with_evidence, monkeypatch, is_public
+):
+    with_evidence(is_public)
+    with Endpoint() as hook, Endpoint() as model:
+        monkeypatch.setenv("TIEOUT_EXPLAIN_MODEL", "openai:any")
+        monkeypatch.setenv("OPENAI_BASE_URL", model.url)
+        monkeypatch.setenv("OPENAI_API_KEY", "dummy")
+        files = ("--junit", "out.xml", "--markdown", "out.md")
+        printed = gate.cli("check", "--show", 2, "--webhook", hook.url, "--explain", *files).out
+
+    assert f"Period: 2030-01-07. Segment: status = {LABEL}." in printed
+    assert "  | 1   cell-from-a-row\\x1b[2J  NULL\n" * 2 in printed
+    elsewhere = [
+        hook.requests[0].body.decode(),
+        model.requests[0].body.decode(),
+        Path("out.xml").read_text(),
+        Path("out.md").read_text(),
+        Path("home/profiles.db").read_bytes().decode(errors="replace"),
+        gate.cli("history").out,
+    ]
+    for text in elsewhere:
+        assert "2030-01-07" in text
+        assert "cell-from-a-row" not in text
+        assert (LABEL in text) == is_public
+
+
+def test_python_and_json_give_the_sample(gate, with_evidence):
+    with_evidence(is_public=False)
+    assert len(tieout.verify(show=3).anomalies[0].sample) == 3
+    found = gate("ci", "--show", 1).json["anomalies"][0]
+    assert (found["segment"]["value"], found["sample"][0]["status"]) == (LABEL, CELL)
+    with pytest.raises(tieout.TieoutError, match="--show"):
+        tieout.verify(show=-1)

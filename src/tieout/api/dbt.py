@@ -181,6 +181,7 @@ def _run_dbt(request: DbtRunRequest, project: Project, seconds: float | None) ->
 def _check_models(manifest: Manifest, models: Sequence[Model], run: GateRun) -> tuple[GateResult, Save]:
     baselines = {**paired_baselines(run), **_paired_custom_schemas(run)}
     located = _locate(manifest, models, run, baselines)
+    run = replace(run, tested_keys={name: manifest.tested_keys[model.id] for name, model in located.models.items()})
     outcome = check_tables(run, baselines, located.tables, _is_by_design)
     result = result_of(run, outcome)
 

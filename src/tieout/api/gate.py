@@ -21,7 +21,7 @@ from tieout.gate.request import (
     VerifyRequest,
 )
 from tieout.gate.result import Approval, GateResult
-from tieout.gate.run import GateRun, run_gate_on_tables
+from tieout.gate.run import GateRun, run_gate_on_tables, with_accepted_orphans
 from tieout.model.credentials import without_credentials
 from tieout.model.errors import TieoutError
 from tieout.model.output import to_json, write_text
@@ -94,9 +94,10 @@ def run_accept(request: AcceptRequest, confirm: Callable[[Approval], None] | Non
         if not request.dry_run:
             if confirm:
                 confirm(proposal.approval)
+            save = with_accepted_orphans(proposal.save, proposal.approval)
             # The time that a person took to answer does not count toward --timeout.
             with Run(request) as saving:
-                saving.do(lambda: store.save(proposal.save, saving.check))
+                saving.do(lambda: store.save(save, saving.check))
     return proposal.approval
 
 

@@ -10,9 +10,11 @@ from typing import Any
 
 from tieout.model.errors import TieoutError
 from tieout.model.names import shown
+from tieout.model.schema import ForeignKey
 
 MAX_BYTES = 1_000_000_000
 BUILDING_COMMANDS = ("run", "build", "seed", "snapshot", "clone", "retry")
+_QUOTES = '"`'
 _TABLE_KINDS = ("model", "seed", "snapshot")
 # Any other status, such as warn or one that a later dbt adds, may have left a new table, so that table is checked.
 _NOT_BUILT = ("error", "runtime error", "fail", "skipped", "no-op", "reused")
@@ -42,6 +44,8 @@ class RunResults:
 class Manifest:
     def __init__(self, path: Path) -> None:
         self.models: dict[str, Model] = {}
+        self.tested_keys: dict[str, list[ForeignKey]] = defaultdict(list)
+        """What the ``relationships`` tests state, by the id of the model that they test."""
         self._exposures: dict[str, str] = {}
         self._parents: dict[str, list[str]] = {}
         self._children: dict[str, list[str]] = defaultdict(list)
@@ -58,6 +62,10 @@ class Manifest:
                     name = node["name"] + (f".v{node['version']}" if node.get("version") else "")
                     alias = str(node.get("alias") or node["name"])
                     self.models[id] = Model(id, name, node.get("database"), str(node["schema"]), alias)
+            tables = self.models | {id: _as_table(id, source) for id, source in (document.get("sources") or {}).items()}
+            for id, node in document["nodes"].items():
+                if key := _tested_key(node, self._parents[id], tables):
+                    self.tested_keys[node["attached_node"]].append(key)
 
     def built(self, results: RunResults) -> list[Model]:
         for id in results.built:
@@ -92,6 +100,29 @@ def read_run_results(path: Path) -> RunResults:
         is_dbt_2 = not version.startswith(("0.", "1."))
         omits_target = is_dbt_2 and not arguments.get("target")
         return RunResults(tables, arguments.get("target"), omits_target, arguments.get("profiles_dir"))
+
+
+def _as_table(id: str, source: Mapping[str, Any]) -> Model:
+    name = str(source["name"])
+    return Model(id, name, source.get("database"), str(source["schema"]), str(source.get("identifier") or name))
+
+
+def _tested_key(node: Mapping[str, Any], depends_on: Sequence[str], tables: Mapping[str, Model]) -> ForeignKey | None:
+    """The reference that a node states, if it is a ``relationships`` test of all of a model's rows."""
+    test, tested = node.get("test_metadata") or {}, node.get("attached_node") or ""
+    if test.get("name") != "relationships" or tested not in tables or (node.get("config") or {}).get("where"):
+        return None
+    # A model that refers to itself is all that its test depends on.
+    parent_id = next((id for id in depends_on if id != tested), tested)
+    child, parent = tables[tested], tables.get(parent_id)
+    arguments = test.get("kwargs") or {}
+    arguments = {**arguments, **(arguments.get("arguments") or {})}
+    column, parent_column = node.get("column_name") or arguments.get("column_name"), arguments.get("field")
+    if parent is None or parent.database != child.database or not (column and parent_column):
+        return None
+    return ForeignKey(
+        child.alias, (column.strip(_QUOTES),), parent.schema, parent.alias, (parent_column.strip(_QUOTES),)
+    )
 
 
 def _is_a_table(id: str) -> bool:

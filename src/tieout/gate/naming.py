@@ -2,6 +2,7 @@
 
 import re
 from enum import IntEnum, auto
+from typing import NamedTuple
 
 _KEY_WORDS = {"id", "key", "uuid", "guid", "pk", "sk", "fk"}
 _SERIAL_WORDS = {"no", "nr", "num", "number", "seq", "sequence", "line", "code", "version"}
@@ -9,6 +10,12 @@ _CHANGE_WORDS = re.compile(r"(updat|modif|chang|edit|refresh|sync).*|last")
 _ARRIVAL_WORDS = re.compile(r"(creat|insert|load|ingest|receiv|event|occur|record).*")
 _OTHER_TIME_WORDS = re.compile(r"(birth|born|expir|delet|cancel|clos|valid|schedul).*|dob|due|end|until|next")
 _TIME_WORDS = {"at", "on", "date", "day", "dt", "time", "timestamp", "ts", "datetime", "created", "updated"}
+_REFERENCE_WORDS = _KEY_WORDS | {"code", "no", "nr", "num", "number"}
+# These words say which layer of a warehouse a table is in, and not what its rows are.
+_DIMENSION_WORDS = {"dim", "dimension", "d", "ref", "lkp", "lookup"}
+_STAGING_WORDS = {"stg", "staging", "raw", "src", "base", "int"}
+_LAYER_WORDS = _DIMENSION_WORDS | _STAGING_WORDS | {"fct", "fact", "f", "tbl"}
+_IRREGULAR_PLURALS = {"people": "person", "children": "child", "men": "man", "women": "woman"}
 
 
 class TimeRole(IntEnum):
@@ -31,6 +38,52 @@ def is_own_id(column: str, table: str) -> bool:
     name = table.lower()
     singulars = {name, name.removesuffix("s"), name.removesuffix("es"), re.sub("ies$", "y", name)}
     return column.lower() in {"id", *(f"{singular}_id" for singular in singulars)}
+
+
+class Referent(NamedTuple):
+    """A thing that a column's name may refer to."""
+
+    thing: str
+    suffix: str
+    has_role: bool
+    """Whether the name also says what the thing is for, as ``billing_address_id`` does."""
+
+
+def referents(column: str) -> list[Referent]:
+    """For ``ship_to_customer_id``, these are a ship-to customer, a to-customer and a customer, in that order."""
+    *stem, suffix = _words(column)
+    # In a name such as CUSTOMERID nothing marks where the last word starts.
+    if not stem and (joined := re.fullmatch("(.{3,})(id|key)", suffix)):
+        stem, suffix = [joined[1]], joined[2]
+    if suffix not in _REFERENCE_WORDS:
+        return []
+    return [Referent("".join(stem[start:]), suffix, has_role=start > 0) for start in range(len(stem))]
+
+
+def things_in(table: str) -> set[str]:
+    """What one row of the table may be called: ``orderline`` for ``dim_order_lines``."""
+    words = _words(table)
+    name = "".join(word for word in words if word not in _LAYER_WORDS)
+    singulars = {name.removesuffix("s"), name.removesuffix("es"), re.sub("ies$", "y", name)}
+    return {"".join(words), name, _IRREGULAR_PLURALS.get(name, name), *singulars}
+
+
+def layer_of(table: str) -> frozenset[str]:
+    """The words that say where in a warehouse the table is, such as ``stg`` or ``dim``."""
+    return frozenset(_LAYER_WORDS.intersection(_words(table)))
+
+
+def is_dimension(table: str) -> bool:
+    return bool(layer_of(table) & _DIMENSION_WORDS)
+
+
+def is_staging(table: str) -> bool:
+    return bool(layer_of(table) & _STAGING_WORDS)
+
+
+def plain(name: str) -> str:
+    """The name as it reads in any style, so that ``ProductID`` and ``product_id`` are the same."""
+    return "".join(_words(name))
 
 
 def is_key_like(name: str) -> bool:

@@ -8,17 +8,22 @@ from typing import Any
 
 from tieout import __version__, settings
 from tieout.gate.checks.days_off import excused, is_day_off
+from tieout.gate.checks.shared_parents import with_shared_parents
 from tieout.gate.checks.standing import with_since
 from tieout.gate.checks.structure import removed_table
 from tieout.gate.collect.catalog import Tables
 from tieout.gate.collect.database import Database
+from tieout.gate.collect.parents import Parents
 from tieout.gate.config import GateConfig, TableConfig
 from tieout.gate.findings import GateFinding, NotChecked
+from tieout.gate.plan.references import after_accepting
 from tieout.gate.request import CheckRequest, Command, ProfileRequest, VerifyRequest
-from tieout.gate.result import GateResult
+from tieout.gate.result import Approval, GateResult
 from tieout.gate.selection import Selection, select_tables
 from tieout.gate.state import codec
 from tieout.gate.state.context import RunContext
+from tieout.gate.state.profile import key_name
+from tieout.gate.state.references import Link
 from tieout.gate.table import CheckedTable, check_table
 from tieout.model.errors import TieoutError
 from tieout.model.findings import SEVERITY_RANK, FailOn, passes
@@ -34,6 +39,7 @@ from tieout.model.records import (
     TableId,
     timestamp,
 )
+from tieout.model.schema import ForeignKey
 from tieout.model.units import parse_duration
 
 Baselines = Mapping[TableId, StoredBaseline]
@@ -60,6 +66,8 @@ class GateRun:
     stored: StoredScope
     against: str | None = None
     """The scope that ``stored`` is of, if that is not the connection's own."""
+    tested_keys: Mapping[TableId, Sequence[ForeignKey]] = field(default_factory=dict)
+    """The references that a build tool's tests state."""
     started: datetime = field(default_factory=settings.now)
 
     @property
@@ -79,10 +87,16 @@ class TableOutcome:
     """They have the config's severities and mutes."""
     checked: CheckedTable | None = None
     """It is None if the table is gone, or could not be read."""
+    links: Sequence[Link] = ()
+    unread_links: Sequence[NotChecked] = ()
     error: TieoutError | None = None
     is_refused: bool = False
     """Whether a finding, or a day off, keeps the reading out of the baseline."""
     update: BaselineUpdate | None = None
+
+    @property
+    def not_checked(self) -> list[NotChecked]:
+        return [*self.unread_links, *(self.checked.not_checked if self.checked else ())]
 
     @property
     def had_baseline(self) -> bool:
@@ -125,11 +139,13 @@ def check_tables(
     """A build tool gives the tables that it has ``built``, and says which findings are no fault in them."""
     database = run.database
     may_learn = run.command.learns and not baselines_locked()
+    catalog = database.catalog(baselines)
+    parents = database.parents(catalog, run.config)
     selection = select_tables(
         database,
+        catalog,
         run.request,
         run.config,
-        with_baseline=baselines,
         checked_before=run.stored.checked_at,
         is_against=run.against is not None,
         built=built,
@@ -139,7 +155,7 @@ def check_tables(
         label = name.label(database.default_schema)
         database.progress(f"Checking {label} ({number} of {len(selection.tables)})")
         try:
-            outcomes.append(_check_one(run, selection, name, baselines.get(name), is_by_design, may_learn))
+            outcomes.append(_check_one(run, selection, parents, name, baselines.get(name), is_by_design, may_learn))
         except TieoutError as error:
             database.recover_from(error)
             outcomes.append(TableOutcome(name=name, label=label, error=error))
@@ -149,6 +165,7 @@ def check_tables(
 def _check_one(
     run: GateRun,
     selection: Selection,
+    parents: Parents,
     name: TableId,
     stored: StoredBaseline | None,
     is_by_design: Callable[[GateFinding], bool],
@@ -158,7 +175,11 @@ def _check_one(
     label, config = name.label(database.default_schema), run.config.of(name, database.default_schema)
     baseline = codec.decode(stored) if stored else None
     context = _context(run, selection, name, config)
+    unread_links: Sequence[NotChecked] = ()
     if table is not None:
+        known = baseline.references if baseline else ()
+        links, unread_links = parents.links_of(table, known, run.tested_keys.get(name, ()))
+        context = replace(context, links=links)
         checked = database.read(table, config, lambda reader: check_table(reader, baseline, context))
         found = checked.findings
     elif baseline is not None:
@@ -183,7 +204,14 @@ def _check_one(
     if checked and checked.next_baseline and may_learn and not is_refused:
         update = BaselineUpdate(name, stored.revision if stored else None, codec.encode(checked.next_baseline))
     return TableOutcome(
-        name=name, label=label, findings=findings, checked=checked, is_refused=is_refused, update=update
+        name=name,
+        label=label,
+        findings=findings,
+        checked=checked,
+        links=context.links or (),
+        unread_links=unread_links,
+        is_refused=is_refused,
+        update=update,
     )
 
 
@@ -230,7 +258,15 @@ def result_of(run: GateRun, outcome: RunOutcome) -> GateResult:
 
     read = [table for table in outcome.tables if table.error is None]
     findings = [found for table in read for found in table.findings]
-    gaps = [(table.label, gap) for table in read if table.checked for gap in table.checked.not_checked]
+    findings.sort(key=lambda found: -SEVERITY_RANK[found.severity])
+    parent_of = {
+        (table.label, key_name(link.columns)): TableId(link.parent.schema, link.parent.name).label(
+            run.database.default_schema
+        )
+        for table in read
+        for link in table.links
+    }
+    gaps = [(table.label, gap) for table in read for gap in table.not_checked]
     return replace(
         result,
         tables_verified=[table.label for table in read if table.had_baseline],
@@ -239,7 +275,7 @@ def result_of(run: GateRun, outcome: RunOutcome) -> GateResult:
         failed_tables_learned=[
             table.label for table in read if table.update and not passes(table.findings, run.fail_on)
         ],
-        anomalies=sorted(findings, key=lambda found: -SEVERITY_RANK[found.severity]),
+        anomalies=with_shared_parents(findings, parent_of),
         not_checked=[_not_checked_entry(label, gap) for label, gap in (*outcome.selection.skipped, *gaps)],
     )
 
@@ -283,6 +319,16 @@ def save_of(run: GateRun, outcome: RunOutcome, result: GateResult) -> Save:
         health=[health_of(table) for table in outcome.tables],
         unwatched=outcome.selection.unwatched,
     )
+
+
+def with_accepted_orphans(save: Save, approval: Approval) -> Save:
+    """What accepting a column or a type of finding saves, with the orphans that it settles as their links' habit."""
+    (lesson,) = save.lessons
+    if lesson.baseline is None or not (approval.column or approval.type):
+        return save
+    baseline = codec.decode(lesson.baseline)
+    baseline = replace(baseline, references=after_accepting(baseline.references, approval.anomalies))
+    return replace(save, lessons=[replace(lesson, baseline=codec.encode(baseline))])
 
 
 def _readings(table: TableOutcome, at: str) -> list[Reading]:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from tieout.gate.collect.catalog import Tables
+from tieout.gate.collect.catalog import Catalog, Tables
 from tieout.gate.collect.database import Database
 from tieout.gate.config import GateConfig
 from tieout.gate.findings import NotChecked
@@ -29,16 +29,16 @@ class Selection:
 
 def select_tables(
     database: Database,
+    catalog: Catalog,
     request: ProfileRequest,
     config: GateConfig,
     *,
-    with_baseline: Collection[TableId],
     checked_before: Collection[TableId],
     is_against: bool,
     built: Tables | None,
 ) -> Selection:
     """``built`` is what a build tool has made. If it is given, no whole schema is checked."""
-    catalog, default = database.catalog(with_baseline), database.default_schema
+    default = database.default_schema
     named = catalog.named(request.tables, request.schemas)
     skipped, unwatched = [], []
     if named or built is not None:

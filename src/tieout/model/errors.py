@@ -22,6 +22,8 @@ ErrorType = Literal[
     "cancelled",
     "internal",
 ]
+FATAL_ERRORS = ("connection", "authentication", "cancelled", "store")
+"""These end a run of the gate. Any other error is one table's, and the rest are still checked."""
 
 
 class TieoutError(Exception):

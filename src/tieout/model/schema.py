@@ -98,6 +98,17 @@ class Key:
 
 
 @dataclass(frozen=True)
+class ForeignKey:
+    """Columns of a table whose values should all be in another table, the parent."""
+
+    table: str
+    columns: tuple[str, ...]
+    parent_schema: str
+    parent: str
+    parent_columns: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Table:
     """A table or a view."""
 

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 
 import duckdb
 
-from tieout.engines.base import BATCH_ROWS, Engine, Row
+from tieout.engines.base import BATCH_ROWS, Row
 from tieout.engines.duckdb.dialect import DuckDBDialect
 from tieout.engines.duckdb.types import column_of
+from tieout.engines.foreign_keys import DeclaresForeignKeys
 from tieout.model.errors import TieoutError
-from tieout.model.schema import Column, Key, Table
+from tieout.model.schema import Column, ForeignKey, Key, Table
 from tieout.sql.text import bind
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ _ATTACH_CAUSES = {
 }
 
 
-class DuckDB(Engine):
+class DuckDB(DeclaresForeignKeys):
     dialect = DuckDBDialect()
     _shared = False
 
@@ -144,6 +145,12 @@ class DuckDB(Engine):
         found = self._catalog("table_name", "duckdb_tables", database, schema_name=schema)
         found += self._catalog("view_name", "duckdb_views", database, schema_name=schema)
         return sorted(name for (name,) in found)
+
+    def foreign_keys(self, schema: str) -> list[ForeignKey]:
+        """DuckDB allows no foreign key across schemas."""
+        fields = "table_name, constraint_column_names, referenced_table, referenced_column_names"
+        listed = self._catalog(fields, "duckdb_constraints", None, schema_name=schema, constraint_type="FOREIGN KEY")
+        return [ForeignKey(table, tuple(own), schema, parent, tuple(theirs)) for table, own, parent, theirs in listed]
 
     def tables(self, schema: str, database: str | None = None, only: str | None = None) -> list[Table]:
         place = {"schema_name": schema, "table_name": only}

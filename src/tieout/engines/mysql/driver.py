@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 import pymysql
 from pymysql.constants import FIELD_TYPE, FLAG
 
-from tieout.engines.base import Engine, Row, text_batches
+from tieout.engines.base import Row, text_batches
+from tieout.engines.foreign_keys import DeclaresForeignKeys, from_column_pairs
 from tieout.engines.mysql.dialect import MySQLDialect
 from tieout.engines.mysql.types import column_of
 from tieout.model.errors import TieoutError
-from tieout.model.schema import Column, Key, PartialView, Table
+from tieout.model.schema import Column, ForeignKey, Key, PartialView, Table
 from tieout.sql.relation import Relation
 from tieout.sql.text import bind
 
@@ -62,7 +63,7 @@ _RESULT_TOO_LONG = 1301
 _NOT_CONVERTED = {1300, 1977, 3854}
 
 
-class MySQL(Engine):
+class MySQL(DeclaresForeignKeys):
     dialect = MySQLDialect()
 
     def _connect(self) -> None:
@@ -217,6 +218,12 @@ class MySQL(Engine):
             Table(schema, name, tuple(columns[name]), tuple(keys[name]), is_view=kind == "VIEW", estimated_rows=rows)
             for name, kind, rows, _ in sorted(listed)
         ]
+
+    def foreign_keys(self, schema: str) -> list[ForeignKey]:
+        fields = "constraint_name, referenced_table_schema, referenced_table_name"
+        fields += ", ordinal_position, column_name, referenced_column_name"
+        only_foreign = "AND referenced_table_name IS NOT NULL"
+        return from_column_pairs(sorted(self._catalog(fields, "key_column_usage", schema, None, only_foreign)))
 
     def _columns_by_table(self, schema: str, only: str | None) -> dict[str, list[Column]]:
         # MariaDB's JSON is text under a constraint.

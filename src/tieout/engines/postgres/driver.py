@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import psycopg
 
-from tieout.engines.base import CANCEL_SECONDS, Engine, Row, text_batches
+from tieout.engines.base import CANCEL_SECONDS, Row, text_batches
+from tieout.engines.foreign_keys import DeclaresForeignKeys, from_column_pairs
 from tieout.engines.postgres.dialect import PostgreSQLDialect
 from tieout.engines.postgres.types import TYPES_QUERY, Types
 from tieout.model.errors import TieoutError
-from tieout.model.schema import Column, Key, PartialView, Table
+from tieout.model.schema import Column, ForeignKey, Key, PartialView, Table
 from tieout.sql.relation import Relation
 from tieout.sql.text import Params, bind
 
@@ -90,6 +91,19 @@ SELECT c.relname,
 FROM {relations}
 JOIN pg_index i ON i.indrelid = c.oid AND i.indisunique AND i.indisvalid AND i.indpred IS NULL AND i.indexprs IS NULL
 """
+# A key that refers to a partitioned table is copied for each partition. Those copies have the same table as the key.
+_FOREIGN_KEYS = f"""
+SELECT c.relname, k.conname, parent_schema.nspname, parent.relname, part.place, own.attname, theirs.attname
+FROM {_RELATIONS}
+JOIN pg_constraint k ON k.conrelid = c.oid AND k.contype = 'f'
+JOIN pg_class parent ON parent.oid = k.confrelid
+JOIN pg_namespace parent_schema ON parent_schema.oid = parent.relnamespace
+CROSS JOIN unnest(k.conkey, k.confkey) WITH ORDINALITY AS part(own, theirs, place)
+JOIN pg_attribute own ON own.attrelid = c.oid AND own.attnum = part.own
+JOIN pg_attribute theirs ON theirs.attrelid = parent.oid AND theirs.attnum = part.theirs
+WHERE NOT EXISTS (SELECT FROM pg_constraint original WHERE original.oid = k.conparentid AND original.conrelid = c.oid)
+ORDER BY 1, 2
+"""
 # What this session has locked, each with whether the snapshot's catalog still has its present name and file.
 # pg_class is read through the snapshot, while the two functions see the present.
 _LOCKED = f"""
@@ -127,7 +141,7 @@ def _without_schema(url: str) -> str:
     return f"{address}?{'&'.join(kept)}" if kept else address
 
 
-class PostgreSQL(Engine):
+class PostgreSQL(DeclaresForeignKeys):
     dialect = PostgreSQLDialect()
     confirms_without_hold = True
 
@@ -278,6 +292,9 @@ class PostgreSQL(Engine):
             Table(schema, name, tuple(columns[name]), tuple(keys[name]), is_view=is_view, estimated_rows=rows)
             for name, is_view, rows in self.look_up(listing, params)
         ]
+
+    def foreign_keys(self, schema: str) -> list[ForeignKey]:
+        return from_column_pairs(self.look_up(_FOREIGN_KEYS, {"schema": schema}))
 
     def _columns_by_table(self, chosen: str, params: Params) -> dict[str, list[Column]]:
         fields = self.look_up(_COLUMNS.format(relations=chosen), params)

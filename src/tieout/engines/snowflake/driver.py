@@ -11,11 +11,12 @@ import snowflake.connector
 from snowflake.connector.constants import FIELD_ID_TO_NAME
 
 from tieout.engines.base import Row
+from tieout.engines.foreign_keys import DeclaresForeignKeys, from_column_pairs
 from tieout.engines.snowflake.dialect import SnowflakeDialect
 from tieout.engines.snowflake.types import column_of
 from tieout.engines.time_travel import TimeTravel
 from tieout.model.errors import ErrorType, TieoutError
-from tieout.model.schema import Column, Key, PartialView, Table
+from tieout.model.schema import Column, ForeignKey, Key, PartialView, Table
 from tieout.sql.relation import Relation
 from tieout.sql.text import bind
 
@@ -60,7 +61,7 @@ _OPTIONS = (
 )
 
 
-class Snowflake(TimeTravel):
+class Snowflake(TimeTravel, DeclaresForeignKeys):
     dialect = SnowflakeDialect()
 
     def _connect(self) -> None:
@@ -195,6 +196,15 @@ class Snowflake(TimeTravel):
             size = None if rows is None else int(rows)
             found.append(Table(schema, name, tuple(columns[name]), key, database, kind == "VIEW", size))
         return found
+
+    def foreign_keys(self, schema: str) -> list[ForeignKey]:
+        """A key whose parent is in another database is left out."""
+        declared = f"IMPORTED KEYS IN SCHEMA {self.dialect.quote(self.database or '')}.{self.dialect.quote(schema)}"
+        constraint = ("fk_table_name", "fk_name", "pk_schema_name", "pk_table_name")
+        listed = self._shown(
+            declared, "pk_database_name", *constraint, "key_sequence", "fk_column_name", "pk_column_name"
+        )
+        return from_column_pairs(row[1:] for row in listed if row[0] == self.database)
 
     def partial_view(self, relation: Relation, table: Table | None) -> PartialView | None:
         """Only a policy's owner may list where it applies, but any reader's plan and description show that one does."""

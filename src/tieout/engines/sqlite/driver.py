@@ -10,12 +10,13 @@ from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tieout.engines.base import Engine, Row, text_batches
+from tieout.engines.base import Row, text_batches
+from tieout.engines.foreign_keys import DeclaresForeignKeys, from_column_pairs
 from tieout.engines.sqlite.dialect import SQLiteDialect
 from tieout.engines.sqlite.types import column_of
 from tieout.model.errors import TieoutError
 from tieout.model.exact import EXACT
-from tieout.model.schema import Column, Key, Kind, Table
+from tieout.model.schema import Column, ForeignKey, Key, Kind, Table
 from tieout.sql.relation import Relation
 from tieout.sql.text import bind
 
@@ -51,6 +52,13 @@ _CAUSES_BY_TEXT = {
     "integer overflow": "overflow",
     "decode": "encoding",
 }
+# A key that names no column of its parent refers to the parent's primary key.
+_FOREIGN_KEYS = """
+SELECT child.name, part.id, 'main', part.`table`, part.seq, part.`from`,
+       coalesce(part.`to`, (SELECT name FROM pragma_table_info(part.`table`) WHERE pk = part.seq + 1), '')
+FROM sqlite_master AS child, pragma_foreign_key_list(child.name) AS part
+WHERE child.type = 'table' AND child.rootpage > 0
+"""
 
 
 class _DecimalTotal:
@@ -79,7 +87,7 @@ def _digest(text: str) -> int:
     return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8], signed=True)
 
 
-class SQLite(Engine):
+class SQLite(DeclaresForeignKeys):
     dialect = SQLiteDialect()
     default_schema = "main"
 
@@ -165,6 +173,9 @@ class SQLite(Engine):
             indexes.setdefault(index, []).append(column)
         # A part of an index that is an expression has no name.
         return [Key(tuple(names), primary=False, enforced=True) for names in indexes.values() if all(names)]
+
+    def foreign_keys(self, schema: str) -> list[ForeignKey]:
+        return from_column_pairs(self.look_up(_FOREIGN_KEYS))
 
     def infer_kinds(self, relation: Relation, columns: Sequence[Column]) -> tuple[Column, ...]:
         untyped = [column for column in columns if column.kind == Kind.UNTYPED]

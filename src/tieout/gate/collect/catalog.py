@@ -22,6 +22,8 @@ class Catalog:
         self._engine = engine
         self._known = known
         self._listed: dict[str, dict[str, Table]] = {}
+        self._names_alone: dict[str, list[str]] = {}
+        self._found_alone: dict[TableId, Table | None] = {}
         self._schemas: list[str] | None = None
 
     def whole_schemas(self, names: Sequence[str]) -> Tables:
@@ -60,10 +62,34 @@ class Catalog:
                 chosen[TableId(schema, name)] = self._table(schema, name)
         return chosen
 
-    def _all_schemas(self) -> list[str]:
+    def present_names(self, schema: str) -> Collection[str]:
+        """The tables that a schema has now."""
+        if schema in self._listed:
+            return self._listed[schema]
+        if schema not in self._names_alone:
+            self._names_alone[schema] = self._engine.table_names(schema)
+        return self._names_alone[schema]
+
+    def present(self, table: TableId) -> Table | None:
+        """The table, if it is there now. Its name may be in another case."""
+        is_listed = table.schema in self._listed or table.schema in self._names_alone
+        schema = table.schema if is_listed else match_name(table.schema, set(self._present_schemas()))
+        name = match_name(table.name, self.present_names(schema)) if schema else None
+        if schema is None or name is None:
+            return None
+        if schema in self._listed or len(self._found_alone) >= _MOST_LOOKED_UP_ALONE:
+            return self._table(schema, name)
+        if TableId(schema, name) not in self._found_alone:
+            self._found_alone[TableId(schema, name)] = self._table(schema, name, alone=True)
+        return self._found_alone[TableId(schema, name)]
+
+    def _present_schemas(self) -> list[str]:
         if self._schemas is None:
-            self._schemas = [*self._engine.schemas(), *(table.schema for table in self._known)]
+            self._schemas = self._engine.schemas()
         return self._schemas
+
+    def _all_schemas(self) -> list[str]:
+        return [*self._present_schemas(), *(table.schema for table in self._known)]
 
     def _schema(self, name: str) -> str:
         return find_name(name, set(self._all_schemas()), "schema", self._engine.connection.scope)
@@ -72,7 +98,7 @@ class Catalog:
         return [table.name for table in self._known if table.schema == schema]
 
     def _names(self, schema: str) -> set[str]:
-        return {*(self._listed.get(schema) or self._engine.table_names(schema)), *self._known_in(schema)}
+        return {*self.present_names(schema), *self._known_in(schema)}
 
     def _tables(self, schema: str) -> dict[str, Table]:
         if schema not in self._listed:

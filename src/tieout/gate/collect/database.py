@@ -6,14 +6,13 @@ from typing import TypeVar
 from tieout.engines.base import Engine
 from tieout.engines.run import Statement
 from tieout.gate.collect.catalog import Catalog
+from tieout.gate.collect.parents import Parents
 from tieout.gate.collect.reader import TableReader, open_reader, open_unheld
-from tieout.gate.config import TableConfig
-from tieout.model.errors import TieoutError
+from tieout.gate.config import GateConfig, TableConfig
+from tieout.model.errors import FATAL_ERRORS, TieoutError
 from tieout.model.records import TableId
 from tieout.model.schema import Table
 
-# These end the run. Any other error is one table's, and the rest are still checked.
-_FATAL_ERRORS = ("connection", "authentication", "cancelled", "store")
 # A table that was replaced is reported as such, or lacks a column that the query names.
 _ERRORS_OF_A_REPLACED_TABLE = ("data", "query")
 
@@ -35,6 +34,9 @@ class Database:
 
     def catalog(self, with_baseline: Collection[TableId]) -> Catalog:
         return Catalog(self._engine, with_baseline)
+
+    def parents(self, catalog: Catalog, config: GateConfig) -> Parents:
+        return Parents(self._engine, catalog, config)
 
     def open(self, table: Table, config: TableConfig) -> TableReader:
         return open_reader(self._engine, table, config)
@@ -64,6 +66,6 @@ class Database:
     def recover_from(self, error: TieoutError) -> None:
         """Get ready for the next table, or raise if the error ends the whole run."""
         self._engine.run.check()
-        if error.type in _FATAL_ERRORS:
+        if error.type in FATAL_ERRORS:
             raise error
         self._engine.refresh()

@@ -27,7 +27,8 @@ class RunContext:
     """How many of a finding's rows the user asked to see."""
     rescan: float | None = None
     """The seconds within which the whole past must be read again. None means at every run."""
-    links: Sequence[Link] = ()
+    links: Sequence[Link] | None = None
+    """The table's links whose parents can be read. If it is None, they are looked up when they are counted."""
 
     @property
     def is_build(self) -> bool:

@@ -9,6 +9,7 @@ import tieout
 from tests.services import Endpoint
 from tieout.gate import run
 from tieout.gate.findings import Segment
+from tieout.notify.news import news
 
 LABEL, CELL = "label-from-a-row", "cell-from-a-row\x1b[2J"
 
@@ -17,7 +18,7 @@ LABEL, CELL = "label-from-a-row", "cell-from-a-row\x1b[2J"
 def with_evidence(gate, monkeypatch):
     """Breaks a table, and gives its findings a segment and a sample whose values are easy to search for."""
 
-    def prepare(is_public):
+    def prepare(is_public, **fields):
         gate.orders(100)
         gate("check")
         gate.orders(10)
@@ -27,7 +28,8 @@ def with_evidence(gate, monkeypatch):
             checked = check_table(reader, baseline, context)
             segment = Segment(column="status", value=LABEL, share_of_fault=1, share_of_rows=0.1, is_public=is_public)
             sample = [{"id": "1", "status": CELL, "amount": None}] * context.show
-            findings = [replace(one, period="2030-01-07", segment=segment, sample=sample) for one in checked.findings]
+            evidence = {"period": "2030-01-07", "segment": segment, "sample": sample} | fields
+            findings = [replace(one, **evidence) for one in checked.findings]
             return replace(checked, findings=findings)
 
         monkeypatch.setattr(run, "check_table", with_values)
@@ -70,3 +72,32 @@ def test_python_and_json_give_the_sample(gate, with_evidence):
     assert (found["segment"]["value"], found["sample"][0]["status"]) == (LABEL, CELL)
     with pytest.raises(tieout.TieoutError, match="--show"):
         tieout.verify(show=-1)
+
+
+@pytest.mark.parametrize("is_public", [False, True])
+def test_without_show_a_result_has_no_rows_and_only_an_allowed_label(gate, with_evidence, is_public):
+    with_evidence(is_public)
+    found = tieout.verify().to_dict()["anomalies"][0]
+    assert "sample" not in found
+    assert found["segment"]["value"] == (LABEL if is_public else None)
+
+
+def test_another_rewritten_day_is_another_finding(gate, with_evidence):
+    with_evidence(is_public=False, type="history_changed")
+    first = gate("check").json
+    again = gate("check").json
+    assert all(found["since"] for found in again["anomalies"])
+
+    rewrite = run.check_table
+
+    def on_another_day(*arguments):
+        checked = rewrite(*arguments)
+        return replace(checked, findings=[replace(one, period="2030-01-02") for one in checked.findings])
+
+    gate.monkeypatch.setattr(run, "check_table", on_another_day)
+    other = gate("check").json
+    assert {found["since"] for found in other["anomalies"]} == {None}
+
+    _, announced = news({}, first)
+    assert news(announced, again)[0] == []
+    assert "started" in {event.change for event in news(announced, other)[0]}

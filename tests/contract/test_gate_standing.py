@@ -106,3 +106,28 @@ def test_days_off_pass_after_three_weeks_and_other_days_still_fail(gate, days_of
     assert not any(alarms[21:])
     # The table falls empty on a Tuesday, and its days off do not excuse that it stays so.
     assert all(shop.next_day(lambda rows: [], rebuild=True) == emptied for _ in range(6))
+
+
+def test_a_day_off_passes_to_its_end_when_it_is_checked_often(gate):
+    saturday = 5
+    failed_weeks = set()
+    for week in range(4):
+        gate.orders(100 + week)
+        gate("check", at=day(7 * week + saturday - 1))
+        gate.orders(0)
+        for hour in (0, 10, 20):
+            if gate.alarms(at=day(7 * week + saturday) + timedelta(hours=hour)):
+                failed_weeks.add(week)
+        if week < 3:
+            gate.orders(110 + week)
+            gate("check", at=day(7 * week + saturday + 1))
+    assert failed_weeks == {0, 1, 2}
+    assert gate.alarms(at=day(21 + saturday + 1)) == {("table_empty", None, "CRITICAL")}
+
+
+def test_a_table_that_is_caught_in_mid_load_each_week_has_no_day_off(gate):
+    for week in range(5):
+        gate.orders(100 + week)
+        gate("check", at=day(7 * week - 7) + timedelta(hours=1))
+        gate.orders(0)
+        assert gate.alarms(at=day(7 * week)) == {("table_empty", None, "CRITICAL")}

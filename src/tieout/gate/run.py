@@ -16,6 +16,7 @@ from tieout.gate.collect.database import Database
 from tieout.gate.collect.parents import Parents
 from tieout.gate.config import GateConfig, TableConfig
 from tieout.gate.findings import GateFinding, NotChecked
+from tieout.gate.plan.late_parents import Notes, noted_lateness, with_noted_lateness, without_late_orphans
 from tieout.gate.plan.references import after_accepting
 from tieout.gate.request import CheckRequest, Command, ProfileRequest, VerifyRequest
 from tieout.gate.result import Approval, GateResult
@@ -89,6 +90,8 @@ class TableOutcome:
     """It is None if the table is gone, or could not be read."""
     links: Sequence[Link] = ()
     unread_links: Sequence[NotChecked] = ()
+    notes: Notes | None = None
+    """It is None if the earlier notes still hold."""
     error: TieoutError | None = None
     is_refused: bool = False
     """Whether a finding, or a day off, keeps the reading out of the baseline."""
@@ -176,10 +179,12 @@ def _check_one(
     baseline = codec.decode(stored) if stored else None
     context = _context(run, selection, name, config)
     unread_links: Sequence[NotChecked] = ()
+    known = baseline.references if baseline else ()
     if table is not None:
-        known = baseline.references if baseline else ()
         links, unread_links = parents.links_of(table, known, run.tested_keys.get(name, ()))
-        context = replace(context, links=links)
+        # A build's parent will not catch up, whatever production's does.
+        noted = {} if context.is_build else run.stored.notes.get(name, {})
+        context = replace(context, links=[with_noted_lateness(link, noted) for link in links])
         checked = database.read(table, config, lambda reader: check_table(reader, baseline, context))
         found = checked.findings
     elif baseline is not None:
@@ -187,6 +192,8 @@ def _check_one(
     else:
         raise database.denial()
 
+    if not context.show:
+        found = [one.without_shown_values() for one in found]
     graded = [config.graded(replace(one, table=label)) for one in found if not is_by_design(one)]
     is_empty = checked is not None and checked.was_compared and not checked.profile.rows
     is_off = is_empty and baseline is not None and is_day_off(baseline, context)
@@ -200,9 +207,13 @@ def _check_one(
     # Nor is a day off learned: the next load is compared with the last one.
     is_held_back = run.request.learn == "passed" and not passes(findings, run.fail_on)
     is_refused = not passes(graded) or is_off or is_held_back
-    update = None
-    if checked and checked.next_baseline and may_learn and not is_refused:
-        update = BaselineUpdate(name, stored.revision if stored else None, codec.encode(checked.next_baseline))
+    update, notes = None, None
+    if checked and checked.next_baseline and may_learn:
+        counted = checked.next_baseline.references
+        notes = noted_lateness(context.links or (), counted)
+        if not is_refused:
+            learned = replace(checked.next_baseline, references=without_late_orphans(counted, known))
+            update = BaselineUpdate(name, stored.revision if stored else None, codec.encode(learned))
     return TableOutcome(
         name=name,
         label=label,
@@ -210,6 +221,7 @@ def _check_one(
         checked=checked,
         links=context.links or (),
         unread_links=unread_links,
+        notes=notes,
         is_refused=is_refused,
         update=update,
     )
@@ -359,8 +371,8 @@ def health_of(table: TableOutcome) -> Health:
         **counts,
         "batch": table.checked.batch_summary if table.checked else None,
     }
-    standing = [FindingId(found.type, found.column) for found in table.findings]
-    return Health(table.name, details, None if table.error else standing)
+    standing = [FindingId.of(found.type, found.column, found.period) for found in table.findings]
+    return Health(table.name, details, None if table.error else standing, table.notes)
 
 
 def _count_by_severity(findings: Sequence[GateFinding], levels: Sequence[str]) -> dict[str, int]:

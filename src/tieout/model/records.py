@@ -27,6 +27,13 @@ class FindingId(NamedTuple):
 
     type: str
     column: str | None
+    period: str | None = None
+    """It is given only where another period is another fault."""
+
+    @classmethod
+    def of(cls, type: str, column: str | None, period: str | None) -> "FindingId":
+        """Each rewritten day is a fault of its own. Any other fault may go on from one day's batch to the next."""
+        return cls(type, column, period if type == "history_changed" else None)
 
 
 @dataclass(frozen=True)
@@ -50,6 +57,8 @@ class StoredScope:
     """The time and row count of the readings that a finding, or a day off, kept out of each baseline."""
     first_raised: Mapping[TableId, Mapping[FindingId, str]] = field(default_factory=dict)
     """The findings of each table's last check, each with the time since which it has stood."""
+    notes: Mapping[TableId, Mapping[str, Any]] = field(default_factory=dict)
+    """What each table's last check left for the next one."""
 
 
 @dataclass(frozen=True)
@@ -107,6 +116,8 @@ class Health:
     details: Mapping[str, Any]
     standing: Sequence[FindingId] | None = None
     """Its findings. It is None if the table could not be read, which ends none of the earlier ones."""
+    notes: Mapping[str, Any] | None = None
+    """What the next check must know, even if this one learned nothing. None keeps the earlier notes."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,6 +6,7 @@ from typing import Literal
 
 from tieout.model.findings import SEVERITY_RANK
 from tieout.model.names import printable
+from tieout.model.records import FindingId
 from tieout.render.outcome import Json, errors, findings, headline, place, told
 
 _RANK = SEVERITY_RANK | {"ERROR": len(SEVERITY_RANK)}
@@ -25,12 +26,12 @@ class Problem:
     since: str | None = None
 
     @property
-    def key(self) -> tuple[str | None, str | None, str]:
+    def key(self) -> tuple[str | None, FindingId]:
         """What stays the same from run to run while the problem lasts."""
-        return self.table, self.column, self.type
+        return self.table, FindingId.of(self.type, self.column, self.period)
 
 
-Problems = Mapping[tuple[str | None, str | None, str], Problem]
+Problems = Mapping[tuple[str | None, FindingId], Problem]
 
 
 @dataclass(frozen=True)

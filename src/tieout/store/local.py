@@ -61,6 +61,7 @@ class Store:
             {TableId(schema, name): at for _, schema, name, at, _ in checks},
             dict(refused),
             {TableId(schema, name): _first_raised(body) for _, schema, name, _, body in checks},
+            {TableId(schema, name): _notes(body) for _, schema, name, _, body in checks},
         )
 
     def scopes(self) -> list[str]:
@@ -194,18 +195,24 @@ def _insert(db: sqlite3.Connection, table: str, *row: str | int | bytes) -> None
     db.execute(f"INSERT OR REPLACE INTO {table} VALUES ({'?, ' * len(row)}?)", (*row, checksum(row)))
 
 
-def _health_body(health: Health, earlier: dict[FindingId, str], now: str) -> str:
+def _health_body(health: Health, earlier_body: str, now: str) -> str:
     """A finding that stood at the check before keeps its time."""
+    earlier = _first_raised(earlier_body)
+    notes = _notes(earlier_body) if health.notes is None else health.notes
     standing = earlier if health.standing is None else {one: earlier.get(one, now) for one in health.standing}
-    return to_json({**health.details, "standing": [[*one, since] for one, since in standing.items()]})
+    return to_json({**health.details, "standing": [[*one, since] for one, since in standing.items()], "notes": notes})
 
 
 def _first_raised(health_body: str) -> dict[FindingId, str]:
-    return {FindingId(type, column): since for type, column, since in json.loads(health_body).get("standing", ())}
+    return {FindingId(*parts): since for *parts, since in json.loads(health_body).get("standing", ())}
+
+
+def _notes(health_body: str) -> dict[str, Any]:
+    return dict(json.loads(health_body).get("notes", {}))
 
 
 def _details(health_body: str) -> dict[str, Any]:
-    return {name: value for name, value in json.loads(health_body).items() if name != "standing"}
+    return {name: value for name, value in json.loads(health_body).items() if name not in ("standing", "notes")}
 
 
 def _save_measures(db: sqlite3.Connection, save: Save) -> None:
@@ -214,8 +221,8 @@ def _save_measures(db: sqlite3.Connection, save: Save) -> None:
     for health in save.health:
         place = (save.scope, *health.table)
         if not _select(db, f"health WHERE {_ONE_TABLE} AND at > ?", (*place, save.at)):
-            earlier = [_first_raised(body) for *_, body in _select(db, f"health WHERE {_ONE_TABLE}", place)]
-            _insert(db, "health", *place, save.at, _health_body(health, earlier[0] if earlier else {}, save.at))
+            earlier = [body for *_, body in _select(db, f"health WHERE {_ONE_TABLE}", place)]
+            _insert(db, "health", *place, save.at, _health_body(health, earlier[0] if earlier else "{}", save.at))
     for one in save.readings:
         points = pack_points(one.points)
         _insert(db, "readings", save.scope, *one.table, one.series, one.at, int(one.refused), one.rows, points)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import inf
 
 from tieout.gate.findings import GateFinding
 from tieout.gate.state.baseline import Baseline
@@ -35,12 +36,16 @@ def excused(found: GateFinding) -> GateFinding:
 
 def _is_usually_empty(moment: float, empty: Sequence[float], filled: Sequence[float]) -> bool:
     """Whether earlier weeks found the table empty at this time, and filled again within the week."""
-    weeks_off = 0
-    for weeks in range(1, _WEEKS_REMEMBERED + 1):
-        then = moment - weeks * WEEK
-        was_empty = any(abs(at - then) <= _SAME_TIME for at in empty)
-        # A table that is caught in mid-load is empty too, but has its rows soon after.
-        was_loaded_then = any(then <= at <= then + _SAME_TIME for at in filled)
-        was_filled_again = any(then < at < then + WEEK for at in filled)
-        weeks_off += was_empty and was_filled_again and not was_loaded_then
-    return weeks_off >= _WEEKS_TO_PROVE
+    earlier_weeks = [moment - weeks * WEEK for weeks in range(1, _WEEKS_REMEMBERED + 1)]
+    return sum(_was_off(then, empty, filled) for then in earlier_weeks) >= _WEEKS_TO_PROVE
+
+
+def _was_off(then: float, empty: Sequence[float], filled: Sequence[float]) -> bool:
+    nearest = min((*filled, *empty), key=lambda at: abs(at - then))
+    if nearest in filled or abs(nearest - then) > _SAME_TIME:
+        return False
+    filled_again = min((at for at in filled if at > nearest), default=inf)
+    last_filled = max((at for at in filled if at < nearest), default=-inf)
+    fell_empty = min(at for at in empty if at > last_filled)
+    # A table that is caught in mid-load is empty too, but has its rows soon after.
+    return filled_again - fell_empty > _SAME_TIME and filled_again < then + WEEK

@@ -50,6 +50,8 @@ def check_orphans(observation: Observation, baseline: Baseline, context: RunCont
         if link is None or now.parent_keys is None or not now.counts[-1].orphans:
             continue
         if verdict := _judge(link, known, now.counts[-1], observation, baseline, context):
+            if now.is_late_as_usual:
+                verdict = verdict._replace(severity="INFO", reason="which usually catches up with so few")
             findings.append(_as_finding(link, known, now, verdict, observation))
     return findings
 

@@ -8,6 +8,7 @@ from tieout.gate.collect.catalog import Catalog
 from tieout.gate.collect.parents import Parents, open_parent
 from tieout.gate.collect.reader import TableReader
 from tieout.gate.config import GateConfig
+from tieout.gate.plan.late_parents import with_lateness
 from tieout.gate.plan.references import SMALL_INTEGER, Scope, after_all_rows, after_new_rows, rows_to_compare
 from tieout.gate.state.baseline import Baseline
 from tieout.gate.state.context import RunContext
@@ -31,7 +32,8 @@ def count_orphans(
         known = unread.pop(link.columns, None)
         # A count in another parent is no habit of this one.
         known = known if known and known.link == link.id else None
-        counted.append(_count(reader, _with_keyed_checksum(link, baseline), known, observation, baseline, context))
+        count = _count(reader, _with_keyed_checksum(link, baseline), known, observation, baseline, context)
+        counted.append(with_lateness(count, observation.has_changed, context.now))
     # A link whose parent could not be read keeps its habit, and is counted afresh when it can be.
     kept = [one for one in unread.values() if one.is_trusted and set(one.link.columns) <= set(reader.outline.columns)]
     references = [*counted, *(replace(one, parent_keys=None) for one in kept)]

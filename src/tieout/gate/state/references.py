@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from tieout.gate.state.late_parents import Lateness
 from tieout.model.schema import Table
 
 
@@ -31,6 +32,8 @@ class Link(NamedTuple):
     is_declared: bool
     """Whether the catalog or a dbt test states it, as opposed to a name suggesting it."""
     parent_keys: ParentKeys
+    lateness: Lateness = Lateness()
+    """What the earlier checks saw."""
 
     @property
     def id(self) -> LinkId:
@@ -84,3 +87,7 @@ class Orphans:
     """The link that this reading counted. It is not stored, and is None if nothing was counted."""
     worst_day: DayOfOrphans | None = field(default=None, compare=False)
     """It is looked up only when orphans have increased, and is not stored."""
+    lateness: Lateness | None = field(default=None, compare=False)
+    """The link's lateness after this count. It is stored with the check, and not in the baseline."""
+    is_late_as_usual: bool = field(default=False, compare=False)
+    """Whether the orphans are like earlier ones that the parent caught up with."""

@@ -15,7 +15,7 @@ import yaml
 
 from tests.servers import PASSWORD, require
 from tests.services import ROOT, GitHub, tool
-from tests.shop import ROW_VALUE, load_orders
+from tests.shop import ROW_VALUE, load_orders, load_standing_orphans
 from tieout.action.start import secrets
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
@@ -224,3 +224,11 @@ def test_the_example_workflows_pass_actionlint(tmp_path):
         (workflows / example.name).write_text(example.read_text().replace("OWNER/tieout@main", "./"))
     done = subprocess.run([tool("actionlint", "actionlint")], capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (0, "")
+
+
+def test_a_findings_period_and_since_reach_the_log_the_summary_and_the_comment(action, db, github, cli, monkeypatch):
+    monkeypatch.setenv("TIEOUT_NOW", "2030-01-10T03:00:00+00:00")
+    load_standing_orphans(db, cli, "--store", "store.db")
+    job = action()
+    for text in (job.log, job.summary, github.comments[-1]["body"]):
+        assert "Period: 2030-01-09. Since: 2030-01-10 03:00:00 UTC." in text

@@ -9,7 +9,7 @@ import anyio
 import pytest
 from mcp import ClientSession, StdioServerParameters, stdio_client
 
-from tests.shop import ROW_VALUE, load_orders, shop  # noqa: F401
+from tests.shop import ROW_VALUE, load_orders, load_standing_orphans, shop  # noqa: F401
 
 
 @pytest.fixture
@@ -105,5 +105,19 @@ def test_no_tool_takes_a_file_sql_or_a_connection(talk, shop, new_db, cli):  # n
             assert await refusal("reconcile", **pair, **extra) == "usage"
         assert await refusal("verify", against=f"{production.url}?password=x") == "not_found"
         assert (await call("verify", against=scope))["tables_verified"] == ["orders"]
+
+    talk(conversation)
+
+
+def test_a_finding_has_its_period_and_since_and_no_rows(talk, shop, cli, monkeypatch):  # noqa: F811
+    monkeypatch.setenv("TIEOUT_NOW", "2030-01-10T03:00:00+00:00")
+    load_standing_orphans(shop, cli)
+
+    async def conversation(session, call):
+        findings = (await call("verify", tables=["sales"]))["anomalies"]
+        (found,) = [one for one in findings if one["type"] == "orphan_keys"]
+        assert (found["period"], found["since"]) == ("2030-01-09", "2030-01-10T03:00:00+00:00")
+        assert "segment" in found
+        assert "sample" not in found
 
     talk(conversation)

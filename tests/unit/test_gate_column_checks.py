@@ -38,7 +38,7 @@ def judged(usual, now, *, part="x", days=DAYS, config=None, restarts=()):
     history = [Batch((FIRST_DAY + day) * DAY, {part: usual}) for day in range(days)]
     baseline = replace(learn.blank_baseline(), restarts=restarts)
     batch = Batch((FIRST_DAY + days) * DAY, {part: now})
-    return judge_columns(batch, history, baseline, config or TableConfig(), COLUMN_CHECKS, "the batch")
+    return judge_columns(batch, history, baseline, config or TableConfig(), COLUMN_CHECKS)
 
 
 def found(*arguments, **options):

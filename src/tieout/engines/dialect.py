@@ -7,6 +7,7 @@ are where false passes come from.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import date
 from typing import ClassVar
 
 from tieout.model.schema import Column, Kind
@@ -80,6 +81,10 @@ class Dialect(ABC):
     """Holds more than a client should fetch: two sides in it are narrowed there, down to the rows that differ."""
     hashes_slowly: ClassVar[bool] = False
     """Hashes a row more slowly than it streams one, so that checksums never pay."""
+    needs_added_functions: ClassVar[bool] = False
+    """Matches patterns and takes digests with functions that tieout adds, which another client lacks."""
+    utc_suffix: ClassVar[str] = "+00:00"
+    """What ends the text of a time in UTC, for a client whose session may be in another zone."""
 
     def quote(self, name: str) -> str:
         mark = self.quote_mark
@@ -246,3 +251,9 @@ class Dialect(ABC):
         ``epoch_seconds`` orders them within a day.
         """
         return f"CAST({text} AS TIMESTAMP)"
+
+    def within_days(self, value: str, column: Column, first: date, end: date) -> str:
+        """A condition for a person to read and run: from the start of one day in UTC, to that of another."""
+        zone = self.utc_suffix if column.zoned else ""
+        start, stop = (self.as_instant(f"'{day} 00:00:00{zone}'", column) for day in (first, end))
+        return f"{value} >= {start} AND {value} < {stop}"

@@ -6,6 +6,9 @@ from typing import Any, NamedTuple, Self
 
 from tieout.model.findings import Finding, Reading, Severity
 
+# A finding names a segment if that holds this share of the fault.
+_MOST_OF_THE_FAULT = 0.6
+
 HINTS = {
     "volume_drop": "Look for a load that failed or stopped early, a new filter, or a join that drops rows.",
     "volume_spike": "Look for a load that ran twice, or a join that fans out.",
@@ -116,6 +119,19 @@ def finding(
         hint=HINTS[type],
         expected_low=None if expected[0] is None else tidy(expected[0]),
         expected_high=None if expected[1] is None else tidy(expected[1]),
+    )
+
+
+def segment_of(column: str, label: str | None, share_of_fault: float, share_of_rows: float) -> Segment | None:
+    """The segment for a finding, unless the fault is spread wider. ``label`` is known only if the config allows it."""
+    if share_of_fault < _MOST_OF_THE_FAULT:
+        return None
+    return Segment(
+        column=column,
+        value=label,
+        share_of_fault=round(min(1.0, share_of_fault), 4),
+        share_of_rows=tidy(round(share_of_rows, 6)),
+        is_public=label is not None,
     )
 
 

@@ -11,6 +11,7 @@ from tieout.model.schema import Column, Kind
 class ClickHouseDialect(BoundedDigits):
     name = "ClickHouse"
     sqlglot_dialect = "clickhouse"
+    utc_suffix = ""
     prefers_concat = True
     name_parts = 2
     distributed = True

@@ -32,6 +32,7 @@ def _extended_wkb(geometry: str) -> str:
 class MySQLDialect(Dialect):
     name = "MySQL"
     sqlglot_dialect = "mysql"
+    utc_suffix = ""
     prefers_concat = True
     columnar = False
     quote_mark = "`"

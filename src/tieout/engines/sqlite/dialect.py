@@ -1,5 +1,7 @@
 """How SQLite spells what tieout asks of it."""
 
+from datetime import date
+
 from tieout.engines.dialect import NUMBER_PATTERN, Dialect, Part, Total, float_parts, integer_parts
 from tieout.engines.packing import PACKED
 from tieout.model.schema import NUMBERS, Column, Kind
@@ -16,6 +18,7 @@ def _if_stored_as(storage_class: str, value: str) -> str:
 class SQLiteDialect(Dialect):
     name = "SQLite"
     sqlglot_dialect = "sqlite"
+    needs_added_functions = True
     columnar = False
     hashes_slowly = True
     # An unknown name in double quotes would be read as a string.
@@ -84,3 +87,6 @@ class SQLiteDialect(Dialect):
 
     def as_instant(self, text: str, column: Column) -> str:
         return text
+
+    def within_days(self, value: str, column: Column, first: date, end: date) -> str:
+        return f"date({value}) >= '{first}' AND date({value}) < '{end}'"

@@ -1,6 +1,7 @@
 """The metrics of a batch that have a name: what the checks judge, and what the dashboard draws."""
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 from tieout.gate.state.batch import Batch, RowView
 from tieout.gate.state.column import ColumnState
@@ -24,6 +25,34 @@ SHARES: dict[str, Share] = {
     "upper_case_rate": lambda state: (state.text.upper, state.values - state.text.blank) if state.text else None,
     "whole_rate": lambda state: (state.numbers.whole, state.numbers.sized) if state.numbers else None,
     "tenths_rate": lambda state: (state.numbers.tenths, state.numbers.sized) if state.numbers else None,
+}
+
+
+class Trait(NamedTuple):
+    """What a value can be, such as NULL or negative."""
+
+    type: str
+    """The type of a finding on it."""
+    words: str
+    """They complete "3 values ..."."""
+
+
+TRAITS = {
+    "null": Trait("null_rate_change", "are NULL"),
+    "blank": Trait("blank_rate_change", "are blank"),
+    "filler": Trait("placeholder_value", "are words such as N/A or unknown"),
+    "negative": Trait("negative_values", "are negative"),
+    "zero": Trait("zero_rate_change", "are 0"),
+    "fraction": Trait("distribution_shift", "are not whole numbers"),
+    "padded": Trait("text_shape_change", "are padded"),
+    "garbled": Trait("text_shape_change", "look as if they were read in the wrong encoding"),
+    "escaped": Trait("text_shape_change", "hold escape codes or markup"),
+    "lost_letters": Trait("text_shape_change", "have question marks in place of letters"),
+    "wrapped": Trait("text_shape_change", "are wrapped in quotes or braces"),
+    "non_ascii": Trait("text_shape_change", "have characters outside ASCII"),
+    "link": Trait("text_shape_change", "are links"),
+    "spaced": Trait("text_shape_change", "have several words"),
+    "letterless": Trait("text_shape_change", "have no letter"),
 }
 
 

@@ -7,7 +7,7 @@ from tieout.gate.checks import fixed, metrics
 from tieout.gate.checks.forecast import ABOVE, BELOW, median
 from tieout.gate.checks.metrics import SHARES, Share
 from tieout.gate.checks.series import Comparison, Series
-from tieout.gate.checks.shares import FAR_OUTSIDE, Outcomes, check_rise, severity_of, share_finding
+from tieout.gate.checks.shares import FAR_OUTSIDE, SURE_FACTOR, Outcomes, check_rise, severity_of, share_finding
 from tieout.gate.findings import amount, finding
 from tieout.gate.state.baseline import LONG_HISTORY
 from tieout.gate.state.column import ColumnState
@@ -24,16 +24,10 @@ _MEAN_MATTERS_IN_DEVIATIONS = 0.25
 _MEAN_MATTERS = 0.02
 _CONSTANT_MATTERS = 1e-3
 
-# A mean wanders if its range is nearly as large as it is. The extremes are left out, so that takes five batches.
-_WANDERING_RANGE = 0.9
-_FEWEST_TO_WANDER = 5
-
 # One or two values say nothing of a scale.
 _FEWEST_FOR_A_SCALE = 3
 # Logarithms have no long tail, so they need less allowance for sampling than a plain mean.
 _SCALE_NOISE = 0.7
-# Business does not grow fivefold overnight, but a change of unit does that and more.
-_SURE_CHANGE_OF_SCALE = log(5)
 # The exponential of a larger number could overflow.
 _LARGEST_LOGARITHM = 200
 
@@ -48,7 +42,7 @@ _FEW_VALUES = 10
 def signs(series: Series) -> Outcomes:
     if series.now.numbers is None or series.follows_calendar:
         return
-    severity: Severity | None = "WARNING" if _wanders(series) else None
+    severity: Severity | None = "WARNING" if series.wanders else None
     yield from check_rise(
         series, "zero_rate_change", "zero_rate", "the values are 0", matters=_ZEROS_MATTER, severity=severity
     )
@@ -56,12 +50,6 @@ def signs(series: Series) -> Outcomes:
     yield from check_rise(
         series, "negative_values", "negative_rate", trait, matters=_NEGATIVES_MATTER, severity=severity
     )
-
-
-def _wanders(series: Series) -> bool:
-    """Whether the mean drifts so far between batches that the column could pass through zero, as a temperature can."""
-    means = sorted(state.moments.total / state.values for state in series.earlier if state.moments)
-    return len(means) >= _FEWEST_TO_WANDER and means[-2] - means[1] > _WANDERING_RANGE * abs(median(means))
 
 
 def scale(series: Series) -> Outcomes:
@@ -73,7 +61,7 @@ def scale(series: Series) -> Outcomes:
     if logs is None or not logs.is_outside:
         return
     shift, largest_swing = abs(logs.value - logs.usual), abs(logs.worst - logs.usual)
-    is_sure = shift >= _SURE_CHANGE_OF_SCALE and logs.excess >= FAR_OUTSIDE and shift >= 2 * largest_swing
+    is_sure = shift >= log(SURE_FACTOR) and logs.excess >= FAR_OUTSIDE and shift >= 2 * largest_swing
     severity: Severity = "CRITICAL" if is_sure else "WARNING"
     value, usual, low, high = (exp(min(one, _LARGEST_LOGARITHM)) for one in (logs.value, logs.usual, *logs.band))
     message = f"a typical value is {amount(value)}, where {amount(low)} to {amount(high)} was expected."
@@ -92,7 +80,7 @@ def outliers(series: Series) -> Outcomes:
         return
     for side, word in ((ABOVE, "larger"), (BELOW, "smaller")):
         # A column that can pass through zero has tiny values as a matter of course.
-        if side == BELOW and _wanders(series):
+        if side == BELOW and series.wanders:
             continue
         ends = sorted(_end_of_sizes(sizes, side) for sizes in earlier)
         usual_end = ends[len(ends) * 3 // 4]

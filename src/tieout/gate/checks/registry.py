@@ -2,27 +2,37 @@
 
 from collections.abc import Sequence
 
-from tieout.gate.checks import categories, distinct, missing, numbers, text
+from tieout.gate.checks import categories, distinct, hours, members, missing, numbers, ranges, rare, segments, text
 from tieout.gate.checks.shares import ColumnCheck
 from tieout.gate.state.batch import BatchKind
 from tieout.gate.state.observation import PlannedBatch, Purpose
 
 # A column gets one finding: the gravest, and among equals the first. So causes come before their consequences.
 COLUMN_CHECKS: Sequence[ColumnCheck] = (
+    segments.rates,
     missing.nulls,
     missing.fillers,
     numbers.signs,
     text.padding,
     text.letter_case,
     numbers.scale,
+    segments.scale,
     numbers.vanished_decimals,
     numbers.rounded_values,
+    members.lost,
     categories.categories,
     categories.placeholder,
+    rare.traits,
     numbers.outliers,
     numbers.mean,
+    members.newcomers,
+    members.resized,
+    text.marks,
+    rare.shapes,
     text.patterns,
     text.length,
+    ranges.ranges,
+    hours.time_of_day,
     distinct.repeats,
     distinct.cardinality,
 )

@@ -31,8 +31,14 @@ _BATCHES_TO_RECUR = 3
 # A batch with more values than a week has days is of no calendar column. An incomplete list counts as that many too.
 _MOST_CALENDAR_VALUES = 7
 _MANY_MORE_VALUES = 9
+# A mean wanders if its range is nearly as large as it is. The extremes are left out, so that takes five batches.
+_WANDERING_RANGE = 0.9
+_FEWEST_TO_WANDER = 5
+_FEW_CATEGORIES = 30
 
 _Label = TypeVar("_Label", int, str)
+Counts = Callable[[Batch], tuple[float, float] | None]
+"""It gives how many rows of a batch have some trait, and among how many. It gives None if that was not measured."""
 
 
 class Comparison(NamedTuple):
@@ -100,6 +106,10 @@ class Series:
         """The earlier batches that count for a type of finding: those since it was last accepted."""
         return [state for _, state in self._since_accepted(type)]
 
+    def looked_into(self, type: str) -> list[Batch]:
+        """The earlier batches that count for a type of finding, and whose insides were measured."""
+        return [batch for batch, _ in self._since_accepted(type) if batch.inside.rows]
+
     def own_limit(self, type: str) -> float | None:
         """The limit that the config sets."""
         return self.config.limit(type, self.column)
@@ -127,6 +137,17 @@ class Series:
         return usual_values <= 2 and leaders > 2
 
     @cached_property
+    def wanders(self) -> bool:
+        """Whether the mean drifts so far that the column could pass through zero, as a temperature can."""
+        means = sorted(state.moments.total / state.values for state in self.earlier if state.moments)
+        return len(means) >= _FEWEST_TO_WANDER and means[-2] - means[1] > _WANDERING_RANGE * abs(median(means))
+
+    @cached_property
+    def has_few_categories(self) -> bool:
+        """Among a few categories, a new value has a new pattern or length as a matter of course."""
+        return median([state.distinct or 0 for state in self.earlier] or [0]) <= _FEW_CATEGORIES
+
+    @cached_property
     def mean_is_private(self) -> bool:
         """Whether this batch's mean, or the usual one, would tell of single rows."""
         usual_size = median([state.fit_values for state in self.earlier] or [0])
@@ -138,12 +159,16 @@ class Series:
         To leave the band, a share must pass its past variation, the sampling noise of this many rows, and the least
         change that ``matters``. A fall is outside the band only with ``may_fall``.
         """
-        hits, trials = share(self.now) or (0, 0)
+        return self.compare_counts(type, lambda batch: share(batch.states[self.part]), matters, may_fall=may_fall)
+
+    def compare_counts(self, type: str, counts: Counts, matters: float, *, may_fall: bool = False) -> Comparison | None:
+        """The same, for a share that is not in the column's own state."""
+        hits, trials = counts(self.batch) or (0, 0)
         if not trials:
             return None
         batches, rates, sizes = [], [], []
-        for batch, state in self._since_accepted(type):
-            old_hits, old_trials = share(state) or (0, 0)
+        for batch, _ in self._since_accepted(type):
+            old_hits, old_trials = counts(batch) or (0, 0)
             if old_trials:
                 batches.append(batch)
                 rates.append(min(1.0, max(0.0, old_hits / old_trials)))

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from tieout.gate.checks.metrics import SHARES, Share
 from tieout.gate.checks.series import Comparison, Series
 from tieout.gate.findings import GateFinding, finding
-from tieout.gate.state.judgement import Metric
+from tieout.gate.state.judgement import Focused, Metric
 from tieout.model.findings import Severity
 from tieout.model.records import Point
 
-Outcomes = Iterator[GateFinding | Point | Metric]
+Outcomes = Iterator[GateFinding | Focused | Point | Metric]
 """A check yields its findings, and a ``Point`` for each metric that it judged by a learned band.
 
 That metric's fixed limit then no longer applies. A bare ``Metric`` lifts a fixed limit without drawing a point.
@@ -20,6 +20,8 @@ NEVER = 0.01
 """A share that has never passed this counts as unheard of."""
 FAR_OUTSIDE = 1.5
 """A CRITICAL finding lies this many band widths from the usual value, so that it is no near miss."""
+SURE_FACTOR = 5
+"""Business does not grow fivefold overnight, but a change of unit does that and more."""
 
 # A share is surely broken if it leaps this far past its record: less for a trait that was unheard of.
 _LEAP_IF_UNHEARD_OF = 0.1

@@ -1,12 +1,13 @@
 """Column checks for text: its padding, case, pattern and length."""
 
 from tieout.gate.checks import metrics
-from tieout.gate.checks.forecast import median
-from tieout.gate.checks.metrics import SHARES
+from tieout.gate.checks.metrics import SHARES, TRAITS, Share
 from tieout.gate.checks.series import Series
 from tieout.gate.checks.shares import Outcomes, check_rise, share_finding
 from tieout.gate.findings import finding
-from tieout.gate.state.column import ColumnState
+from tieout.gate.state.column import MARKS, SIGNS_OF_DAMAGE, ColumnState
+from tieout.gate.state.focus import WithTrait
+from tieout.gate.state.judgement import Focused
 
 _TYPE = "text_shape_change"
 
@@ -14,13 +15,14 @@ _TYPE = "text_shape_change"
 _PADDING_MATTERS = 0.015
 _CASE_MATTERS = 0.03
 _NEW_PATTERNS_MATTER = 0.03
+_DAMAGE_MATTERS = 0.03
+_MARKS_MATTER = 0.15
 _CHARACTERS_MATTER = 0.25
 _LENGTH_MATTERS_IN_DEVIATIONS = 0.75
 
 # Case is judged only if nearly all values or nearly none have it. A share in between follows the mix of values.
 _NEARLY_NONE = 0.05
 # Among a few categories, a new value has a new pattern as a matter of course.
-_FEW_CATEGORIES = 30
 _NEW_PATTERNS_MATTER_IN_CATEGORIES = 0.2
 # A column whose values are nearly all distinct may hold a counter, which gains one digit now and then.
 _NEARLY_ALL_DISTINCT = 0.9
@@ -44,6 +46,23 @@ def letter_case(series: Series) -> Outcomes:
             yield share_finding(series, _TYPE, metric, share, f"the values {trait}")
 
 
+def marks(series: Series) -> Outcomes:
+    """Free text has too many patterns to learn, so it is known by how much of it has each mark."""
+    if series.now.marks is None or series.follows_calendar:
+        return
+    for mark in SIGNS_OF_DAMAGE if series.has_few_categories else MARKS:
+        is_damage = mark in SIGNS_OF_DAMAGE
+        matters = _DAMAGE_MATTERS if is_damage else _MARKS_MATTER
+        share = series.compare_share(_TYPE, _share_of_mark(mark), matters, may_fall=not is_damage)
+        if share and share.is_outside:
+            found = share_finding(series, _TYPE, f"{mark}_rate", share, f"the values {TRAITS[mark].words}", "WARNING")
+            yield Focused(found, WithTrait(mark, has_it=share.value > share.usual))
+
+
+def _share_of_mark(mark: str) -> Share:
+    return lambda state: None if state.marks is None else (state.marks.get(mark, 0), state.values)
+
+
 def patterns(series: Series) -> Outcomes:
     if series.now.text is None or series.follows_calendar:
         return
@@ -52,8 +71,7 @@ def patterns(series: Series) -> Outcomes:
     def new_patterns(state: ColumnState) -> tuple[float, float]:
         return sum(times for shape, times in (state.shapes or {}).items() if shape not in usual), state.values
 
-    usual_distinct = median([state.distinct or 0 for state in series.earlier] or [0])
-    matters = _NEW_PATTERNS_MATTER_IN_CATEGORIES if usual_distinct <= _FEW_CATEGORIES else _NEW_PATTERNS_MATTER
+    matters = _NEW_PATTERNS_MATTER_IN_CATEGORIES if series.has_few_categories else _NEW_PATTERNS_MATTER
     trait = "the values have a new pattern of letters, digits and signs"
     yield from check_rise(
         series, _TYPE, "new_pattern_rate", trait, matters=matters, severity="WARNING", share=new_patterns

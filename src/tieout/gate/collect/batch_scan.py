@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from tieout.gate.collect.batch_sql import Role, Stacked, batch_statement, batch_sums, stacked_columns
+from tieout.gate.collect.inside_scan import list_inside_statements, periods_of, with_insides
 from tieout.gate.collect.reader import TableReader
 from tieout.gate.plan.batches import BatchPlan, BatchScan
 from tieout.gate.state.baseline import Baseline
 from tieout.gate.state.batch import Batch, BatchKind, Part, States, added_between, states_of
 from tieout.gate.state.clock import HOUR
-from tieout.gate.state.column import ColumnState, Moments, NumberTraits, TextTraits
+from tieout.gate.state.column import MARKS, ColumnState, Moments, NumberTraits, TextTraits
 from tieout.gate.state.observation import MeasuredBatch, Observation, Purpose
 from tieout.gate.state.profile import Profile
 from tieout.gate.state.rows import TimeRange
@@ -37,10 +38,11 @@ def count_hours(reader: TableReader, rows: TimeRange) -> dict[int, int]:
 def collect_batches(
     reader: TableReader, plan: BatchPlan, observation: Observation, baseline: Baseline
 ) -> list[MeasuredBatch]:
-    profile, measured = observation.profile, []
+    profile, measured = observation.profile, list[MeasuredBatch]()
     for scan in plan.scans:
         periods = scan_periods(reader, scan, profile.rows, baseline)
-        measured += [MeasuredBatch(one, Batch(one.at, periods.get(one.period, {}))) for one in scan.batches]
+        batches = [MeasuredBatch(one, Batch(one.at, periods.get(one.period, {}))) for one in scan.batches]
+        measured += with_insides(reader, scan, batches, observation, baseline)
     if plan.difference:
         added = _added_since_baseline(measured, profile, baseline)
         # What was added is judged before the whole that it is part of.
@@ -51,6 +53,7 @@ def collect_batches(
 def list_statements(reader: TableReader, scan: BatchScan, baseline: Baseline) -> None:
     """In a dry run, the engine lists each statement in place of sending it."""
     scan_periods(reader, scan, 0, baseline)
+    list_inside_statements(reader, scan, baseline)
 
 
 def _added_since_baseline(measured: Sequence[MeasuredBatch], profile: Profile, baseline: Baseline) -> States:
@@ -76,14 +79,12 @@ def scan_periods(reader: TableReader, scan: BatchScan, table_rows: int, baseline
     most_cells = (_MOST_CELLS_IF_LARGE if table_rows > _LARGE_TABLE_ROWS else _MOST_CELLS)[reader.dialect.columnar]
     most_rows = max(_FEWEST_SAMPLED_ROWS, most_cells // max(1, len(columns)))
     share = min(1.0, most_rows / max(1, scan.row_count))
-    relation = reader.sampled(reader.narrowed_to(scan.rows), share)
-    period = reader.day_number(scan.day_column) if scan.day_column else "0"
+    sample = periods_of(reader, scan).at_most(most_rows)
 
     periods = defaultdict[int, dict[Part, ColumnState]](dict)
     for start in range(0, len(columns), _COLUMNS_AT_ONCE):
         chunk = columns[start : start + _COLUMNS_AT_ONCE]
-        statement = batch_statement(reader.dialect, relation, period, chunk)
-        tallies = _tally(reader, statement, {**relation.params, "secret": baseline.secret})
+        tallies = _tally(reader, batch_statement(sample, chunk), {**sample.relation.params, "secret": baseline.secret})
         for number, slot in sorted(tallies):
             periods[number][chunk[slot].part] = _state(chunk[slot], tallies[number, slot], share)
     return dict(periods)
@@ -127,5 +128,6 @@ def _state(column: Stacked, tally: _Tally, share: float) -> ColumnState:
     state = state._replace(repeated=sums["repeated"])
     if column.role == Role.TEXT:
         text = TextTraits._make(sums[name] for name in TextTraits._fields)
-        return state._replace(text=text, shapes=dict(tally.shapes))
+        marks = {mark: int(sums[mark]) for mark in MARKS if sums[mark]}
+        return state._replace(text=text, shapes=dict(tally.shapes), marks=marks)
     return state

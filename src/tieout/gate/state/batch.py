@@ -1,10 +1,11 @@
 """A batch: the rows that arrived together, as the state of each of their columns."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 
 from tieout.gate.state.column import ColumnState, Moments
+from tieout.gate.state.inside import Inside
 from tieout.gate.state.profile import Profile
 
 
@@ -42,6 +43,7 @@ class Batch:
     states: States
     ordinary: bool = False
     """Whether the gate saw it arrive and found nothing. A batch that was found in the table's past is not."""
+    inside: Inside = field(default_factory=Inside)
 
 
 def states_of(profile: Profile) -> States:

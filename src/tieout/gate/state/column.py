@@ -4,6 +4,10 @@ from collections.abc import Callable, Mapping
 from operator import add, sub
 from typing import NamedTuple, TypeVar
 
+SIGNS_OF_DAMAGE = ("garbled", "escaped", "lost_letters", "wrapped")
+MARKS = (*SIGNS_OF_DAMAGE, "non_ascii", "link", "spaced", "letterless")
+"""These traits give free text a shape, where its patterns are too many to do so."""
+
 
 class Moments(NamedTuple):
     """What a mean and a standard deviation are computed from."""
@@ -61,6 +65,8 @@ class ColumnState(NamedTuple):
     """The distinct values that occur more than once."""
     sampled: float = 1.0
     """The share of the rows that was measured."""
+    marks: Mapping[str, int] | None = None
+    """How many texts have each of the ``MARKS``. One that none has is left out."""
 
     @property
     def null_rate(self) -> float:
@@ -70,6 +76,16 @@ class ColumnState(NamedTuple):
     def fit_values(self) -> float:
         """The values that count toward the mean."""
         return self.values - (self.moments.unfit if self.moments else 0)
+
+    def count_of(self, trait: str) -> float | None:
+        """How many rows have a trait, or None if that was not measured."""
+        if trait == "null":
+            return self.rows - self.values
+        if trait in MARKS:
+            return None if self.marks is None else self.marks.get(trait, 0)
+        if trait == "fraction":
+            return self.numbers.sized - self.numbers.whole if self.numbers else None
+        return getattr(self.numbers or self.text, trait, None)
 
     def merge(self, other: "ColumnState") -> "ColumnState":
         """The state of both sets of rows together, which must have no row in common.
@@ -109,6 +125,7 @@ def _combined(first: ColumnState, second: ColumnState, operation: Callable[[floa
         shapes=_combined_counts(first.shapes, second.shapes, operation),
         frequent=_combined_counts(first.frequent, second.frequent, operation) if lists_are_complete else None,
         sampled=first.sampled,
+        marks=_combined_counts(first.marks, second.marks, operation),
     )
 
 

@@ -1,12 +1,13 @@
 """What the checks make of an observation."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from tieout.gate.findings import GateFinding, NotChecked
+from tieout.gate.state.batch import Batch
+from tieout.gate.state.focus import Focus
 from tieout.gate.state.observation import MeasuredBatch
-from tieout.gate.state.references import Link
 from tieout.gate.state.rows import ShownRows
 from tieout.gate.state.segments import Absence
 from tieout.model.records import Point
@@ -15,6 +16,13 @@ from tieout.model.records import Point
 class Metric(NamedTuple):
     column: str | None
     name: str
+
+
+class Focused(NamedTuple):
+    """A finding, with what picks out its rows if its metric does not say."""
+
+    finding: GateFinding
+    focus: Focus | None = None
 
 
 @dataclass(frozen=True)
@@ -27,6 +35,8 @@ class Judgement:
     learned_limits: frozenset[Metric] = frozenset()
     """The metrics that the table's own history speaks for, so that their fixed limits do not apply."""
     not_checked: Sequence[NotChecked] = ()
+    focus: Mapping[GateFinding, Focus] = field(default_factory=dict)
+    """What picks out the rows of some of the findings."""
 
     def __add__(self, other: "Judgement") -> "Judgement":
         return Judgement(
@@ -34,6 +44,7 @@ class Judgement:
             [*self.points, *other.points],
             self.learned_limits | other.learned_limits,
             [*self.not_checked, *other.not_checked],
+            {**other.focus, **self.focus},
         )
 
 
@@ -44,19 +55,24 @@ class JudgedBatch:
     joins_history: bool
     """Whether later batches are judged against it."""
     is_ordinary: bool
-    absences: Sequence[Absence] | None = None
-    """The segments that are away after it. It is None if the batch says nothing of segments."""
+    absences: Sequence[Absence]
+    """The segments that are away after it."""
 
     @property
     def located(self) -> list["LocatedFinding"]:
-        return [LocatedFinding(found, self.measured.plan.shown) for found in self.judgement.findings]
+        shown, focus = self.measured.plan.shown, self.judgement.focus
+        return [
+            LocatedFinding(found, shown, focus.get(found), self.measured.batch) for found in self.judgement.findings
+        ]
 
 
 class LocatedFinding(NamedTuple):
     finding: GateFinding
     rows: ShownRows
-    focus: Link | None = None
+    focus: Focus | None = None
     """What picks out the faulty rows, where the finding's metric does not say."""
+    batch: Batch | None = None
+    """The batch that it was found in."""
 
 
 @dataclass(frozen=True)
@@ -72,5 +88,4 @@ class TableJudgement:
 
     def absences_after(self, before: Sequence[Absence]) -> Sequence[Absence]:
         """The segments that are away once these batches are learned."""
-        known = [one.absences for one in self.batches if one.absences is not None]
-        return known[-1] if known else before
+        return self.batches[-1].absences if self.batches else before

@@ -4,7 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from tieout.gate.state.batch import Batch, Part, RowView
+from tieout.gate.state.codec.segments import read_segments, write_segments
 from tieout.gate.state.column import ColumnState, Moments, NumberTraits, TextTraits
+from tieout.gate.state.inside import Grouping, Inside, Range
+from tieout.gate.state.ties import Tie, TieKind, TieState
 
 Json = Mapping[str, Any]
 
@@ -20,12 +23,47 @@ def with_number_keys(counts: Mapping[str, int]) -> dict[int, int]:
 
 def write_batch(batch: Batch) -> Json:
     states = {_STORED_NAMES.get(part, part): _write_state(state) for part, state in batch.states.items()}
-    return {"at": batch.at, "columns": states, "ordinary": batch.ordinary}
+    stored = {"at": batch.at, "columns": states, "ordinary": batch.ordinary}
+    return stored | {"inside": _write_inside(batch.inside)} if batch.inside.rows else stored
 
 
 def read_batch(stored: Json) -> Batch:
     states = {_ROW_VIEWS.get(name, name): _read_state(state) for name, state in stored["columns"].items()}
-    return Batch(at=stored["at"], states=states, ordinary=stored["ordinary"])
+    inside = _read_inside(stored["inside"]) if "inside" in stored else Inside()
+    return Batch(at=stored["at"], states=states, ordinary=stored["ordinary"], inside=inside)
+
+
+def _write_inside(inside: Inside) -> Json:
+    return {
+        "rows": inside.rows,
+        "histograms": [[column, grouping, groups] for (column, grouping), groups in inside.histograms.items()],
+        "labels": inside.labels,
+        "ranges": {column: [ends.low, ends.high, ends.is_of_times] for column, ends in inside.ranges.items()},
+        "traits": inside.traits,
+        "segments": {column: write_segments(segments) for column, segments in inside.segments.items()},
+        "ties": [
+            [tie.kind, tie.columns, tie.unit, state.tested, state.broken, state.correlation]
+            for tie, state in inside.ties.items()
+        ],
+    }
+
+
+def _read_inside(stored: Json) -> Inside:
+    return Inside(
+        rows=stored["rows"],
+        histograms={(column, Grouping(grouping)): groups for column, grouping, groups in stored["histograms"]},
+        labels=stored["labels"],
+        ranges={
+            column: Range(low=low, high=high, is_of_times=is_of_times)
+            for column, (low, high, is_of_times) in stored["ranges"].items()
+        },
+        traits=stored["traits"],
+        segments={column: read_segments(segments) for column, segments in stored["segments"].items()},
+        ties={
+            Tie(TieKind(kind), tuple(columns), unit): TieState(tested=tested, broken=broken, correlation=correlation)
+            for kind, columns, unit, tested, broken, correlation in stored["ties"]
+        },
+    )
 
 
 def _write_state(state: ColumnState) -> Json:
@@ -61,6 +99,8 @@ def _write_state(state: ColumnState) -> Json:
         stored["distinct"] = state.distinct
     if state.repeated is not None:
         stored["repeated"] = state.repeated
+    if state.marks is not None:
+        stored["marks"] = state.marks
     if state.sampled < 1:
         stored["sampled"] = state.sampled
     return stored
@@ -102,4 +142,5 @@ def _read_state(stored: Json) -> ColumnState:
         distinct=stored.get("distinct"),
         repeated=stored.get("repeated"),
         sampled=stored.get("sampled", 1.0),
+        marks=stored.get("marks"),
     )

@@ -3,12 +3,29 @@
 from collections.abc import Sequence
 from typing import Any
 
-from tieout.gate.state.segments import Absence
+from tieout.gate.state.segments import Absence, Segments, Tally
 
 
 def write_absences(absences: Sequence[Absence]) -> list[Any]:
-    return [list(one) for one in absences]
+    return [[one.column, one.tag, one.since, one.share, one.label] for one in absences]
 
 
 def read_absences(stored: list[Any]) -> list[Absence]:
-    return [Absence(*one) for one in stored]
+    return [
+        Absence(column=column, tag=tag, since=since, share=share, label=label)
+        for column, tag, since, share, label in stored
+    ]
+
+
+def write_segments(segments: Segments) -> dict[str, Any]:
+    # Only a batch that is being judged needs its deviations.
+    tallies = {
+        column: {tally: amounts for tally, amounts in measured.items() if tally != Tally.LOG_DEVIATION}
+        for column, measured in segments.tallies.items()
+    }
+    return {"tags": segments.tags, "rows": segments.rows, "tallies": tallies}
+
+
+def read_segments(stored: dict[str, Any]) -> Segments:
+    # A tally equals its name, so the stored names serve as keys.
+    return Segments(tags=stored["tags"], rows=stored["rows"], tallies=stored["tallies"])

@@ -174,5 +174,5 @@ def test_a_batch_that_is_found_through_the_primary_key_has_all_its_rows(each_gat
     db.insert("keyed", [(row["id"], row["sold_at"], row["price"]) for row in day[60:]])
     shop.day += 1
     found = each_gate("verify", "--table=keyed", at=shop.now).json["anomalies"]
-    assert [(one["type"], one["current"]) for one in found] == [("null_rate_change", 0.5)]
+    assert [(one["type"], one["current"]) for one in found] == [("null_rate_change", 0.5), ("range_change", 60)]
     assert sum("least_key" in sql for sql in sent) == (2 if db.engine in ("postgres", "mysql") else 0)

@@ -106,7 +106,7 @@ def test_the_smallest_country_stops(gate):
     gate.db.load("visits", "at timestamp, country text", [row for day in range(14) for row in countries(day, 20)])
     gate.alarms(at=START + timedelta(14, hours=3))
     gate.db.insert("visits", countries(14, 0))
-    assert gate.alarms(at=START + timedelta(15, hours=3)) == {("category_missing", "country", "WARNING")}
+    assert gate.alarms(at=START + timedelta(15, hours=3)) == {("category_missing", "country", "CRITICAL")}
 
 
 @pytest.mark.parametrize("columns", ["n int, loaded_at timestamp", "n int"])

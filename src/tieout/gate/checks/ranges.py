@@ -17,6 +17,8 @@ from tieout.gate.state.judgement import Focused
 # A value must pass the record by this share of the whole range, and by this many of the end's usual steps.
 _SHARE_OF_THE_RANGE = 0.5
 _USUAL_STEPS = 20
+# The ends of a range are rounded outward, by up to this share of their size.
+_ROUNDING = 0.11
 # In a long tail each record is a multiple of the usual end. A value must pass it by that multiple, to this power.
 _POWER_FOR_A_LONG_TAIL = 2
 # A positive value is also far too small at this fraction of the record.
@@ -73,6 +75,8 @@ def _limit(series: Series, past: _Past, side: int, days_passed: float) -> float:
         return record + max(margin, _DAYS_OF_SLACK + days_passed)
     if series.now.text and side == ABOVE:
         margin = max(margin, _CHARACTERS_OF_SLACK)
+    if series.now.numbers:
+        margin = max(margin, _ROUNDING * abs(record))
     limit = record + margin
     if usual > 0:
         return max(limit, record * (record / usual) ** _POWER_FOR_A_LONG_TAIL)

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 Row = tuple[Any, ...]
+GROUP = "tie_group"
 BATCH_ROWS = 32_768
 BATCH_BYTES = 8_000_000
 MOST_SNAPSHOTS = 5
@@ -119,6 +120,35 @@ class Engine(ABC):
             found = self.rows(relation.select(aliased(chunk, "tie_out_")), relation.params)
             values += found[0] if found else [None] * len(chunk)
         return values
+
+    def scan_groups(
+        self,
+        relation: Relation,
+        number: str,
+        columns: Sequence[str],
+        aggregates: Sequence[str],
+        *,
+        with_total: bool = False,
+    ) -> dict[int | None, list[Any]]:
+        """As ``scan``, for each group of rows with the same ``number``, which is never NULL and has few values.
+
+        ``columns`` are those that the aggregates read. The total, if it is asked for, is the group None.
+        """
+        groups: dict[int | None, list[Any]] = {}
+        most = self.dialect.max_select_items - 1
+        for start in range(0, len(aggregates), most):
+            chunk = aggregates[start : start + most]
+            grouping = f"ROLLUP({GROUP})" if with_total else GROUP
+            numbered = Relation(f"({self._numbered(relation, number, columns)}) AS tie_numbered")
+            statement = numbered.select([GROUP, *aliased(chunk, "tie_out_")], [grouping])
+            for group, *values in self.rows(statement, relation.params):
+                held = groups.setdefault(None if group is None else int(group), [None] * len(aggregates))
+                held[start : start + most] = values
+        return groups
+
+    def _numbered(self, relation: Relation, number: str, columns: Sequence[str]) -> str:
+        """A SELECT of the columns, and of each row's number as ``GROUP``."""
+        return relation.select([f"{number} AS {GROUP}", *map(self.dialect.quote, columns)])
 
     def describe(self, relation: Relation) -> tuple[Column, ...]:
         """The columns of a user's query, without reading its rows where the engine can tell."""

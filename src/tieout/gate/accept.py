@@ -3,7 +3,7 @@
 import os
 import secrets
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -107,7 +107,8 @@ def _accept_whole(reader: TableReader, baseline: Baseline | None, context: RunCo
     accepted = None
     if as_new.next_baseline:
         newest_batch = _newest_batch(as_new, context)
-        accepted = learn.accept_whole(as_new.next_baseline, checked.findings, newest_batch, context.now)
+        former = (checked.next_baseline or baseline).past
+        accepted = learn.accept_whole(as_new.next_baseline, checked.findings, former, newest_batch, context.now)
     return _Acceptance(accepted=checked.findings, baseline=accepted, checked=checked)
 
 
@@ -125,7 +126,7 @@ def _accept_part(
     checked = check_table(reader, baseline, context)
     baseline = learn.with_keys_as_in(baseline, checked.profile)
     known = {**baseline.profile.columns, **baseline.profile.keys, **checked.profile.columns}
-    column = column and find_name(column, known, "column", shown(label))
+    column = column and _column_named(column, known, checked.findings, label)
     findings = [found for found in checked.findings if column in (None, found.column) and type in (None, found.type)]
     if not (findings or column or reader.is_dry_run):
         raise TieoutError("usage", f"{shown(label)} has no {type} finding now, so there is nothing to accept.")
@@ -138,7 +139,25 @@ def _accept_part(
         newest_batch=_newest_batch(checked, context),
         now=context.now,
     )
+    retyped = [found.column for found in findings if found.column and found.type == "type_changed"]
+    columns = [column] if column and not type else retyped
+    accepted = learn.accept_in_past(
+        accepted, checked.profile, checked.past, checked.of_past, findings, columns, context.now
+    )
     return _Acceptance(accepted=findings, baseline=accepted, checked=checked, column=column)
+
+
+def _column_named(name: str, known: Collection[str], findings: Sequence[GateFinding], label: str) -> str:
+    """A column or a key, or else the columns of a broken tie, in any order."""
+    for found in findings:
+        is_tie = found.type == "relation_change" and name not in known
+        if is_tie and found.column and _parts(found.column) == _parts(name):
+            return found.column
+    return find_name(name, known, "column", shown(label))
+
+
+def _parts(names: str) -> list[str]:
+    return sorted(part.strip().lower() for part in names.split(","))
 
 
 def _newest_batch(checked: CheckedTable, context: RunContext) -> float:

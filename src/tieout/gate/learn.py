@@ -7,6 +7,7 @@ from dataclasses import replace
 from tieout.engines.wider_types import is_wider
 from tieout.gate.findings import GateFinding
 from tieout.gate.plan.config_changes import measured_under
+from tieout.gate.plan.next_past import accepted_past, has_news, next_past
 from tieout.gate.state.baseline import (
     KEPT_DAYS,
     ROW_COUNT_FINDINGS,
@@ -20,7 +21,9 @@ from tieout.gate.state.baseline import (
 from tieout.gate.state.batch import BatchKind
 from tieout.gate.state.context import ConfigChanges, Reference, RunContext
 from tieout.gate.state.judgement import TableJudgement
+from tieout.gate.state.moves import PastJudgement
 from tieout.gate.state.observation import Days, Observation
+from tieout.gate.state.past import Motion, Past, PastReading
 from tieout.gate.state.profile import ColumnProfile, Profile, is_same_key
 
 # Ten weeks of daily batches hold two month ends. A history entry is tiny, so more than a year of those is kept.
@@ -30,6 +33,9 @@ _KEPT_ENTRIES = 400
 _DAYS_OF_KEPT_HOURS = 35
 _FEWEST_KEPT_HOURS = 30
 _KEPT_COMPLETENESS = 30
+
+# An accepted loss of old rows that leaves this share of the table does not restart the limits on its row counts.
+_FEW_ROWS_LOST = 0.9
 
 _SCHEMA_FINDINGS = ("column_added", "column_removed", "type_changed")
 
@@ -113,7 +119,11 @@ def without_days(baseline: Baseline) -> Baseline:
 
 
 def next_baseline(
-    reference: Reference, observation: Observation, judgement: TableJudgement, context: RunContext
+    reference: Reference,
+    observation: Observation,
+    judgement: TableJudgement,
+    of_past: PastJudgement,
+    context: RunContext,
 ) -> Baseline | None:
     """The baseline after learning a reading, or None if the reading has nothing new in it."""
     baseline, days = reference.baseline, observation.days
@@ -125,12 +135,14 @@ def next_baseline(
         one.measured.plan.kind == BatchKind.WHOLE_TABLE and one.judgement.findings for one in judgement.batches
     )
     has_other_orphans = list(observation.references) != list(baseline.references)
-    if not (observation.has_changed or is_redefined or has_new_days or has_odd_whole or has_other_orphans):
+    has_other_past = observation.past is not None and has_news(observation.past, of_past)
+    has_other_parts = has_new_days or has_odd_whole or has_other_orphans or has_other_past
+    if not (observation.has_changed or is_redefined or has_other_parts):
         return None
 
     history = list(baseline.history)
     if observation.has_changed:
-        history.append(_history_entry(observation, judgement, context))
+        history.append(_history_entry(observation, judgement, of_past, context))
     batches = _with_new_batches(baseline.batches, days, judgement)
     return replace(
         baseline,
@@ -141,13 +153,27 @@ def next_baseline(
         calendar=_next_calendar(baseline.calendar, days) if days else baseline.calendar,
         absences=judgement.absences_after(baseline.absences),
         references=observation.references,
+        past=_next_past(baseline, observation, judgement, of_past, context.now),
         load_batches=lambda: batches,
     )
 
 
-def _history_entry(observation: Observation, judgement: TableJudgement, context: RunContext) -> HistoryEntry:
+def _next_past(
+    baseline: Baseline, observation: Observation, judgement: TableJudgement, of_past: PastJudgement, now: float
+) -> Past | None:
+    if observation.past is None:
+        is_as_it_was = observation.position.continues and not observation.has_changed
+        return baseline.past if is_as_it_was else None
+    others = [one.finding for one in judgement.findings]
+    return next_past(observation.past, of_past, others, observation.has_changed, now)
+
+
+def _history_entry(
+    observation: Observation, judgement: TableJudgement, of_past: PastJudgement, context: RunContext
+) -> HistoryEntry:
     position, now = observation.position, context.now
     newest = position.watermark.value if position.watermark.time_column else None
+    has_lost_old_rows = any(move.aspect.motion == Motion.LOST for move, _ in of_past.reported)
     return HistoryEntry(
         at=now,
         rows=observation.profile.rows,
@@ -155,7 +181,7 @@ def _history_entry(observation: Observation, judgement: TableJudgement, context:
         moved=position.moved,
         age=None if newest is None else now - newest,
         unwatched=0 if context.last_checked is None else now - context.last_checked,
-        unusual=any(one.finding.type.startswith("volume") for one in judgement.findings),
+        unusual=has_lost_old_rows or any(one.finding.type.startswith("volume") for one in judgement.findings),
     )
 
 
@@ -199,8 +225,15 @@ def _final_rows(days: Days, day: int) -> int:
 # When a person accepts a change
 
 
-def accept_whole(first: Baseline, findings: Sequence[GateFinding], newest_batch: float, now: float) -> Baseline:
-    """``first`` is the table learned as if it were new. Its past counts only from its newest batch on."""
+def accept_whole(
+    first: Baseline, findings: Sequence[GateFinding], former: Past | None, newest_batch: float, now: float
+) -> Baseline:
+    """``first`` is the table learned as if it were new. Its past counts only from its newest batch on.
+
+    The habit of its ``former`` past is kept, or a table whose rows settle late could never show that they do.
+    """
+    if first.past and former and first.past.grid.column == former.grid.column:
+        first = replace(first, past=replace(first.past, habit=former.habit))
     restarts = [Restart(None, None, newest_batch)]
     if any(found.type == "freshness_stale" for found in findings):
         restarts.append(Restart(None, "freshness_stale", now))
@@ -234,6 +267,34 @@ def accept_part(
     is_about_readings = type in (*ROW_COUNT_FINDINGS, "freshness_stale")
     restart = Restart(column, type, now if is_about_readings else newest_batch)
     return replace(baseline, profile=profile, restarts=[*baseline.restarts, restart])
+
+
+def accept_in_past(
+    baseline: Baseline,
+    present: Profile,
+    reading: PastReading | None,
+    of_past: PastJudgement,
+    findings: Sequence[GateFinding],
+    columns: Sequence[str],
+    now: float,
+) -> Baseline:
+    """The baseline with the changes to its past that ``findings`` tell of, and with any in the accepted ``columns``."""
+    if reading is None or reading.held is None:
+        return baseline
+    accepted = {(found.type, found.column) for found in findings}
+    rewrites = [one for one in of_past.rewrites if (one.finding.type, one.finding.column) in accepted]
+    past = accepted_past(reading, reading.held, of_past, rewrites, columns, now)
+
+    # The measures of the whole table hold the same changes, and would now draw findings of their own.
+    profile = baseline.profile
+    moves = [move for one in rewrites if one.is_told_as_history for move in one.moves]
+    names = {move.aspect.column for move in moves}
+    measured = {name: present.columns[name] if name in names else old for name, old in profile.columns.items()}
+    rows_changed = {move.period.start: move.after.rows - move.period.sums.rows for move in moves}
+    profile = replace(profile, rows=profile.rows + sum(rows_changed.values()), columns=measured)
+    # Drops in a row add up, and this one must not.
+    restarts = [Restart(None, "volume_drop", now)] if profile.rows < _FEW_ROWS_LOST * baseline.profile.rows else []
+    return replace(baseline, profile=profile, past=past, restarts=[*baseline.restarts, *restarts])
 
 
 def _replace_column(held: dict[str, ColumnProfile], measured: Mapping[str, ColumnProfile], name: str) -> None:

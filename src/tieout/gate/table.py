@@ -4,14 +4,18 @@ Planning and collecting take turns, since what the table scan finds decides whic
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from tieout.gate import learn
 from tieout.gate.checks.metrics import chart_points
+from tieout.gate.checks.past import judge_past
+from tieout.gate.checks.rewrites import told_once
 from tieout.gate.checks.table import judge_table
 from tieout.gate.collect.batch_scan import collect_batches, count_hours, list_statements
 from tieout.gate.collect.evidence import with_evidence
+from tieout.gate.collect.past import list_past_statement, read_past
+from tieout.gate.collect.past_evidence import with_rows_shown
 from tieout.gate.collect.reader import TableReader
 from tieout.gate.collect.references import count_orphans
 from tieout.gate.collect.table_scan import TableScan, probe_is_small, scan_table
@@ -19,14 +23,19 @@ from tieout.gate.findings import GateFinding, NotChecked
 from tieout.gate.plan.batches import looks_for_batches, plan_batches, plan_dry_run
 from tieout.gate.plan.config_changes import config_changes
 from tieout.gate.plan.days import divide_into_days, plan_hour_count
+from tieout.gate.plan.past import PastPlan, plan_past
 from tieout.gate.plan.table_scan import is_known_to_be_small, plan_table_scan
 from tieout.gate.plan.watermark import WatermarkPlan, locate_watermark, plan_watermark
 from tieout.gate.report import batch_summary
 from tieout.gate.state.baseline import Baseline
 from tieout.gate.state.context import ConfigChanges, Reference, RunContext
+from tieout.gate.state.judgement import TableJudgement
+from tieout.gate.state.moves import PastJudgement
 from tieout.gate.state.observation import Observation
+from tieout.gate.state.past import PastReading
 from tieout.gate.state.profile import Profile
 from tieout.gate.state.rows import TimeRange
+from tieout.model.findings import SEVERITY_RANK
 from tieout.model.records import Point
 
 
@@ -45,6 +54,8 @@ class CheckedTable:
     points: Sequence[Point] = ()
     batches: Sequence[ChartedBatch] = ()
     batch_summary: Mapping[str, Any] | None = None
+    past: PastReading | None = None
+    of_past: PastJudgement = field(default_factory=PastJudgement)
     next_baseline: Baseline | None = None
     """What learning this reading would give. It is None if the reading has nothing new in it."""
 
@@ -58,7 +69,7 @@ def check_table(reader: TableReader, stored: Baseline | None, context: RunContex
 
     # Plan and collect the table scan.
     watermark_plan = plan_watermark(outline, start, now)
-    scan = _scan_whole_table(reader, start, watermark_plan)
+    scan, past_plan = _scan_whole_table(reader, start, watermark_plan, context)
     position = locate_watermark(watermark_plan, scan.watermark, outline, scan.profile, start.profile.rows)
     reference = learn.reference_for(stored, start, changes, scan.profile, outline.config.allow_wider_types, now)
     known = reference.baseline
@@ -69,10 +80,12 @@ def check_table(reader: TableReader, stored: Baseline | None, context: RunContex
 
     # Plan and collect the batches.
     if reader.is_dry_run:
+        list_past_statement(reader, past_plan, start)
         if not context.is_build:
             _list_batch_statements(reader, observation, reference.baseline, watermark_plan)
         count_orphans(reader, observation, reference.baseline, context)
         return CheckedTable(profile=scan.profile)
+    observation = replace(observation, past=read_past(reader, past_plan, scan.cells, observation, start, context))
     observation = _with_batches(reader, observation, reference, context)
     observation = replace(observation, references=count_orphans(reader, observation, reference.baseline, context))
     if has_changed:
@@ -80,12 +93,14 @@ def check_table(reader: TableReader, stored: Baseline | None, context: RunContex
 
     # Judge, and learn.
     judgement = judge_table(observation, reference, context)
-    next_baseline = learn.next_baseline(reference, observation, judgement, context) if context.learns else None
+    of_past = judge_past(observation, reference.baseline, now)
+    judgement, of_past = told_once(judgement, of_past, outline.config)
+    next_baseline = learn.next_baseline(reference, observation, judgement, of_past, context) if context.learns else None
 
     return CheckedTable(
         profile=scan.profile,
         was_compared=reference.has_same_rows,
-        findings=with_evidence(reader, judgement, observation, reference.baseline, context),
+        findings=_findings(reader, judgement, of_past, observation, reference.baseline, context),
         not_checked=[*scan.not_checked, *judgement.not_checked, *reader.hidden_data()],
         points=judgement.points,
         batches=[
@@ -94,16 +109,37 @@ def check_table(reader: TableReader, stored: Baseline | None, context: RunContex
             if (plan := one.measured.plan).is_arrival
         ],
         batch_summary=batch_summary(next_baseline or known),
+        past=observation.past,
+        of_past=of_past,
         next_baseline=next_baseline,
     )
 
 
-def _scan_whole_table(reader: TableReader, baseline: Baseline, watermark_plan: WatermarkPlan) -> TableScan:
+def _scan_whole_table(
+    reader: TableReader, baseline: Baseline, watermark_plan: WatermarkPlan, context: RunContext
+) -> tuple[TableScan, PastPlan]:
     is_small = is_known_to_be_small(reader.outline, baseline.profile)
     if is_small is None:
         is_small = probe_is_small(reader)
     plan = plan_table_scan(reader.outline, baseline.profile, is_small)
-    return scan_table(reader, plan, watermark_plan, baseline.profile, baseline.salt)
+    past_plan = plan_past(reader.outline, baseline, watermark_plan, context, is_small)
+    return scan_table(reader, plan, watermark_plan, past_plan, baseline.profile, baseline.salt), past_plan
+
+
+def _findings(
+    reader: TableReader,
+    judgement: TableJudgement,
+    of_past: PastJudgement,
+    observation: Observation,
+    baseline: Baseline,
+    context: RunContext,
+) -> list[GateFinding]:
+    """Every finding with its evidence, the gravest first."""
+    findings = with_evidence(reader, judgement, observation, baseline, context)
+    for rewrite in of_past.rewrites:
+        if observation.past and rewrite.is_told_as_history:
+            findings.append(with_rows_shown(reader, rewrite, observation.past.grid, observation, baseline, context))
+    return sorted(findings, key=lambda found: -SEVERITY_RANK[found.severity])
 
 
 def _with_batches(

@@ -219,6 +219,12 @@ class PostgreSQL(DeclaresForeignKeys):
     def version(self) -> str | None:
         return str(self._snapshot)
 
+    def _numbered(self, relation: Relation, number: str, columns: Sequence[str]) -> str:
+        # The planner expects as many groups as the column behind the number has values, and so uses no workers.
+        # Of a union it knows nothing, and expects few. The second branch is never run.
+        no_rows = relation.where("CURRENT_DATE IS NULL")
+        return f"{super()._numbered(relation, number, columns)} UNION ALL {super()._numbered(no_rows, number, columns)}"
+
     def hold(self, relations: Sequence[Relation]) -> bool:
         """TRUNCATE and an ALTER that rewrites a table ignore snapshots: to an older one, the table looks empty."""
         for relation in relations:

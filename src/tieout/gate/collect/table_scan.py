@@ -1,20 +1,24 @@
 """The scan of a whole table. Each measure declares its aggregates by name, and one SELECT computes them all."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, replace
-from math import isfinite, isnan, sqrt
+from math import isnan, sqrt
 from typing import Any
 
 from tieout.engines.packing import PACKED
+from tieout.gate.collect.cells import CellSums
+from tieout.gate.collect.moments import finite, moments, sums_aggregates
+from tieout.gate.collect.period_scan import PeriodScan, scan_by_period
 from tieout.gate.collect.reader import Field, TableReader
 from tieout.gate.collect.watermark import Aggregates, Results, read_watermark, watermark_aggregates
 from tieout.gate.findings import NotChecked
 from tieout.gate.plan import table_scan
+from tieout.gate.plan.past import PastPlan
 from tieout.gate.plan.table_scan import TableScanPlan
 from tieout.gate.plan.watermark import WatermarkPlan, WatermarkScan
 from tieout.gate.state.outline import Key, Outline
+from tieout.gate.state.past import Grid
 from tieout.gate.state.profile import ColumnProfile, Counting, Profile, key_name
-from tieout.model.schema import NUMBERS, Kind
 from tieout.sql.relation import Relation
 
 # The sample has a fixed size, so that its distinct counts can be compared from one reading to the next.
@@ -26,6 +30,8 @@ class TableScan:
     profile: Profile
     watermark: WatermarkScan
     not_checked: list[NotChecked]
+    cells: CellSums | None = None
+    """It is None unless the scan divided the rows by a grid."""
 
 
 def probe_is_small(reader: TableReader) -> bool:
@@ -36,7 +42,7 @@ def probe_is_small(reader: TableReader) -> bool:
 
 
 def scan_table(
-    reader: TableReader, plan: TableScanPlan, watermark: WatermarkPlan, before: Profile, salt: int
+    reader: TableReader, plan: TableScanPlan, watermark: WatermarkPlan, past: PastPlan, before: Profile, salt: int
 ) -> TableScan:
     for_watermark, relation = watermark_aggregates(reader, watermark)
     if plan.tries_checksum_first and not reader.is_dry_run:
@@ -44,49 +50,53 @@ def scan_table(
         if (found["rows"], str(found["checksum"])) == (before.rows, before.checksum):
             return TableScan(before, read_watermark(watermark, found), _unmeasured(reader.outline, before))
 
-    wanted: Aggregates = {"rows": "COUNT(*)", **for_watermark, **_column_aggregates(reader, plan)}
+    cells = None
+    if past.grid:
+        found, cells = _scan_in_cells(reader, plan, watermark, past, past.grid)
+    else:
+        found = _scan_at_once(reader, plan, relation, for_watermark, salt)
+    profile = _with_sampled_distincts(reader, _read_profile(reader.outline, plan, found))
+    return TableScan(profile, read_watermark(watermark, found), _unmeasured(reader.outline, profile), cells)
+
+
+def _scan_at_once(
+    reader: TableReader, plan: TableScanPlan, relation: Relation, for_watermark: Aggregates, salt: int
+) -> dict[Hashable, Any]:
+    wanted = sums_aggregates(reader, plan.unguarded_columns) | for_watermark | _estimates(reader, plan)
     if plan.takes_checksum:
         wanted["checksum"] = _checksum(reader, salt)
-    counted_exactly: dict[Hashable, Field] = {name: reader.field(name) for name in plan.exact_columns}
-    counted_exactly |= {key: _composite_key(reader, key) for key in plan.composite_keys}
-    found = _scan_with_distincts(reader, relation, wanted, counted_exactly)
+    found = _scan_with_distincts(reader, relation, wanted, _counted_exactly(reader, plan))
 
     guarded = Aggregates()
     for name in plan.unguarded_columns:
         if isnan(found.get((name, "mean")) or 0):
-            guarded |= _moments(reader, name, is_guarded=True)
-    found |= _scan(reader, relation, guarded)
+            guarded |= moments(reader, name, is_guarded=True)
+    return found | _scan(reader, relation, guarded)
 
-    profile = _with_sampled_distincts(reader, _read_profile(reader.outline, plan, found))
-    return TableScan(profile, read_watermark(watermark, found), _unmeasured(reader.outline, profile))
+
+def _scan_in_cells(
+    reader: TableReader, plan: TableScanPlan, watermark: WatermarkPlan, past: PastPlan, grid: Grid
+) -> PeriodScan:
+    """Distinct counts cannot be added up from cells. They get a statement of their own, unless that would be billed."""
+    estimates, fields = _estimates(reader, plan), _counted_exactly(reader, plan)
+    if reader.dialect.bills_bytes:
+        return scan_by_period(reader, plan, watermark, past, grid, estimates | _distinct_aggregates(reader, fields))
+    found, cells = scan_by_period(reader, plan, watermark, past, grid, {})
+    return PeriodScan(found | _scan_with_distincts(reader, reader.relation, estimates, fields), cells)
 
 
 def _checksum(reader: TableReader, salt: int) -> str:
     return reader.dialect.sum_hashes(reader.row_hash(list(reader.outline.columns), salt))
 
 
-def _column_aggregates(reader: TableReader, plan: TableScanPlan) -> Aggregates:
-    wanted = Aggregates()
-    for name in reader.outline.columns:
-        wanted[name, "values"] = reader.dialect.count_values(reader.value(name))
-        wanted |= _moments(reader, name, is_guarded=name not in plan.unguarded_columns)
-        if name in plan.estimated_columns and (estimate := reader.dialect.estimate_distinct(reader.value(name))):
-            wanted[name, "estimate"] = estimate
-    return wanted
+def _estimates(reader: TableReader, plan: TableScanPlan) -> Aggregates:
+    estimates = {name: reader.dialect.estimate_distinct(reader.value(name)) for name in plan.estimated_columns}
+    return {(name, "estimate"): estimate for name, estimate in estimates.items() if estimate}
 
 
-def _moments(reader: TableReader, name: str, is_guarded: bool) -> Aggregates:
-    """A guarded mean leaves out the values that are unfit, and counts the rest."""
-    dialect, column, wanted = reader.dialect, reader.outline.columns[name], Aggregates()
-    if column.kind not in NUMBERS or reader.outline.is_identifier(name):
-        return wanted
-    number = dialect.as_double(reader.value(name))
-    if is_guarded and (column.kind == Kind.FLOAT or column.loose):
-        number = f"CASE WHEN {reader.is_fit_number(name)} THEN {number} END"
-        wanted[name, "fit"] = dialect.count_if(reader.is_fit_number(name))
-    wanted[name, "mean"] = f"AVG({number})"
-    wanted[name, "variance"] = dialect.variance(number)
-    return wanted
+def _counted_exactly(reader: TableReader, plan: TableScanPlan) -> dict[Hashable, Field]:
+    fields: dict[Hashable, Field] = {name: reader.field(name) for name in plan.exact_columns}
+    return fields | {key: _composite_key(reader, key) for key in plan.composite_keys}
 
 
 def _composite_key(reader: TableReader, key: Key) -> Field:
@@ -115,15 +125,21 @@ def _scan_with_distincts(
             found[name, "exact"], found[name, "among"] = by_position.get(position, (0, 0))
         return found
 
-    counts = Aggregates()
-    for name, (value, column) in fields.items():
-        counts[name, "exact"] = f"COUNT(DISTINCT {reader.dialect.comparable(value, column, column)})"
-        if (name, "values") not in wanted:
-            counts[name, "among"] = f"COUNT({value})"
-    found = _scan(reader, relation, wanted | counts)
+    found = _scan(reader, relation, wanted | _distinct_aggregates(reader, fields, beside=wanted))
     for name in fields:
         found.setdefault((name, "among"), found.get((name, "values")))
     return found
+
+
+def _distinct_aggregates(
+    reader: TableReader, fields: Mapping[Hashable, Field], beside: Collection[Hashable] = ()
+) -> Aggregates:
+    counts = Aggregates()
+    for name, (value, column) in fields.items():
+        counts[name, "exact"] = f"COUNT(DISTINCT {reader.dialect.comparable(value, column, column)})"
+        if (name, "values") not in beside:
+            counts[name, "among"] = f"COUNT({value})"
+    return counts
 
 
 def _read_profile(outline: Outline, plan: TableScanPlan, found: Results) -> Profile:
@@ -146,7 +162,7 @@ def _read_profile(outline: Outline, plan: TableScanPlan, found: Results) -> Prof
 def _read_column(outline: Outline, name: str, rows: int, found: Results) -> ColumnProfile:
     values = int(found[name, "values"] or 0)
     among = int(found.get((name, "among"), values) or 0)
-    variance = _finite(found.get((name, "variance")))
+    variance = finite(found.get((name, "variance")))
     counted: Counting = "estimate" if (name, "estimate") in found else "exact"
     needs_no_count = outline.is_enforced((name,)) or not rows
     distinct = values if needs_no_count else found.get((name, counted))
@@ -154,17 +170,13 @@ def _read_column(outline: Outline, name: str, rows: int, found: Results) -> Colu
         type=outline.columns[name].type,
         rows=rows,
         nulls=rows - values,
-        mean=_finite(found.get((name, "mean"))),
+        mean=finite(found.get((name, "mean"))),
         deviation=None if variance is None else sqrt(max(variance, 0.0)),
         unfit=values - int(found.get((name, "fit"), values) or 0),
         distinct=None if distinct is None else min(int(distinct), among),
         among=among,
         counted=counted,
     )
-
-
-def _finite(number: Any) -> float | None:
-    return float(number) if number is not None and isfinite(number) else None
 
 
 def _with_sampled_distincts(reader: TableReader, profile: Profile) -> Profile:

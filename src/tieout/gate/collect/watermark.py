@@ -1,6 +1,6 @@
 """The aggregates that measure a watermark's candidates. They ride in the table scan."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from typing import Any
@@ -34,6 +34,24 @@ def watermark_aggregates(reader: TableReader, plan: WatermarkPlan) -> tuple[Aggr
         aggregates["least key"] = f"MIN(CASE WHEN {is_recent} THEN {reader.value(plan.key_search.key)} END)"
         params |= bounds
     return aggregates, replace(reader.relation, params=params)
+
+
+def watermark_of_groups(aggregates: Aggregates, groups: Sequence[Results]) -> dict[Hashable, Any]:
+    """The results of ``watermark_aggregates`` for a table, from those for each group of its rows."""
+    found: dict[Hashable, Any] = {}
+    for name in aggregates:
+        measure = name[1] if isinstance(name, tuple) else name
+        values = [group[name] for group in groups if group[name] is not None]
+        if measure in ("until now", "past previous"):
+            found[name] = sum(values)
+        elif measure == "newest":
+            found[name] = max(values, default=None)
+        else:
+            # A column that can hold anything may give text in one group and a number in another.
+            keys = [key for key in map(_bindable_integer, values) if key is not None]
+            extreme = max if measure == "highest" else min
+            found[name] = extreme(keys) if keys and len(keys) == len(values) else None
+    return found
 
 
 def read_watermark(plan: WatermarkPlan, found: Results) -> WatermarkScan:

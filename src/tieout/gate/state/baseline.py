@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from tieout.gate.state.batch import Batch
+from tieout.gate.state.past import Past
 from tieout.gate.state.profile import Profile
 from tieout.gate.state.references import Orphans
 from tieout.gate.state.segments import Absence
@@ -141,6 +142,7 @@ class Baseline:
     restarts: Sequence[Restart] = ()
     absences: Sequence[Absence] = ()
     references: Sequence[Orphans] = ()
+    past: Past | None = None
     load_batches: Callable[[], EarlierBatches] = EarlierBatches
     """Earlier batches are most of a baseline's size, and an unchanged table does not need them decoded."""
 

@@ -7,6 +7,7 @@ from enum import Enum, auto
 from tieout.gate.state.baseline import Completeness, Watermark
 from tieout.gate.state.batch import Batch, BatchKind
 from tieout.gate.state.outline import Outline
+from tieout.gate.state.past import PastReading
 from tieout.gate.state.profile import Profile
 from tieout.gate.state.references import Orphans
 from tieout.gate.state.rows import AllRows, LeastKey, ShownRows
@@ -110,6 +111,7 @@ class Observation:
     """The change in the row count, if the table is known to grow and has no days to divide its rows into."""
     batches: Sequence[MeasuredBatch] = ()
     references: Sequence[Orphans] = ()
+    past: PastReading | None = None
 
     @property
     def watermark(self) -> Watermark:

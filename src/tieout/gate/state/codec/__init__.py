@@ -24,8 +24,10 @@ from tieout.gate.state.baseline import (
     Watermark,
 )
 from tieout.gate.state.codec.batches import Json, read_batch, with_number_keys, write_batch
+from tieout.gate.state.codec.past import read_past, read_period, write_past, write_period
 from tieout.gate.state.codec.references import read_references, write_references
 from tieout.gate.state.codec.segments import read_absences, write_absences
+from tieout.gate.state.past import Period
 from tieout.gate.state.profile import ColumnProfile, Profile
 from tieout.model.errors import TieoutError
 from tieout.model.records import StoredBaseline
@@ -46,12 +48,14 @@ def encode(baseline: Baseline) -> StoredBaseline:
         "restarts": [[restart.column, restart.type, restart.at] for restart in baseline.restarts],
         "absences": write_absences(baseline.absences),
         "references": write_references(baseline.references),
+        "past": write_past(baseline.past) if baseline.past else None,
         "salt": baseline.salt,
         "secret": baseline.secret,
     }
     batches = {
         "arrivals": [write_batch(batch) for batch in baseline.batches.arrivals],
         "wholes": [write_batch(batch) for batch in baseline.batches.wholes],
+        "periods": [write_period(period) for period in baseline.past.periods] if baseline.past else [],
     }
     packed = zlib.compress(json.dumps(batches).encode(), _FASTEST_COMPRESSION)
     return StoredBaseline(secrets.token_hex(8), json.dumps(state), packed)
@@ -61,6 +65,8 @@ def decode(stored: StoredBaseline) -> Baseline:
     with _damage_as_error():
         state = json.loads(stored.state)
         measured_under = state.get("measured_under")
+        unpacked = cache(lambda: _unpack(stored.past))
+        load_periods = cache(lambda: _read_periods(unpacked()))
         return Baseline(
             profile=_read_profile(state["profile"]),
             measured_under=_read_measured_under(measured_under) if measured_under else None,
@@ -72,7 +78,8 @@ def decode(stored: StoredBaseline) -> Baseline:
             references=read_references(state.get("references", [])),
             salt=state["salt"],
             secret=state["secret"],
-            load_batches=cache(lambda: _read_batches(stored.past)),
+            past=read_past(state["past"], load_periods) if state.get("past") else None,
+            load_batches=cache(lambda: _read_batches(unpacked())),
         )
 
 
@@ -207,11 +214,19 @@ def _read_calendar(stored: Json) -> Calendar:
     )
 
 
-def _read_batches(packed: bytes) -> EarlierBatches:
-    if not packed:
-        return EarlierBatches()
+def _unpack(packed: bytes) -> Json:
     with _damage_as_error():
-        stored = json.loads(zlib.decompress(packed))
+        stored: Json = json.loads(zlib.decompress(packed)) if packed else {"arrivals": [], "wholes": []}
+        return stored
+
+
+def _read_periods(stored: Json) -> list[Period]:
+    with _damage_as_error():
+        return [read_period(period) for period in stored["periods"]]
+
+
+def _read_batches(stored: Json) -> EarlierBatches:
+    with _damage_as_error():
         return EarlierBatches(
             arrivals=[read_batch(batch) for batch in stored["arrivals"]],
             wholes=[read_batch(batch) for batch in stored["wholes"]],

@@ -1,0 +1,201 @@
+"""What is known of a table's past after a reading, and after a person has accepted a change to it."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from math import ceil, log2
+
+from tieout.gate.findings import GateFinding
+from tieout.gate.state.clock import DAY
+from tieout.gate.state.moves import Move, PastJudgement, Rewrite
+from tieout.gate.state.past import Aspect, Dispute, Grid, Habit, Past, PastReading, Period, Sighting
+from tieout.gate.state.profile import FEWEST_IN_A_MEAN
+from tieout.gate.state.sums import Sums, added_up
+
+# A third of a year holds a few month ends.
+_SIGHTINGS_KEPT_FOR = 120 * DAY
+_MOST_SIGHTINGS_OF_AN_ASPECT = 24
+# Shares are rounded up to a power of two, and to this one at least, so that few sightings describe a habit.
+_SMALLEST_SHARE = 2**-10
+# The counts of comparisons are halved at this number, so that a table which is no longer rebuilt is judged again.
+_MOST_COMPARISONS = 60
+# These findings are mended by deleting rows.
+_OF_SURPLUS_ROWS = ("volume_spike", "duplicate_rows", "duplicate_keys", "category_shift")
+
+
+def next_past(
+    reading: PastReading, judgement: PastJudgement, others: Sequence[GateFinding], has_changed: bool, now: float
+) -> Past:
+    """``others`` are the reading's other findings, which cast doubt on the rows that it found new."""
+    held, doubted = reading.held, _doubted_by(others)
+    periods = list(_earlier_periods(reading, judgement, now))
+    periods += [_cell(reading.grid, start, sums, now, doubted) for start, sums in reading.arrived.items()]
+    stored = [_without_private_means(period) for period in _joined(periods, reading.grid)]
+    return Past(
+        grid=reading.grid,
+        habit=_next_habit(held.habit, judgement, has_changed, now) if held else Habit(watched_since=now),
+        distincts_counted_at=held.distincts_counted_at if held and not reading.has_counted_distincts else now,
+        has_disputes=any(period.dispute for period in stored),
+        load_periods=lambda: stored,
+    )
+
+
+def has_news(reading: PastReading, judgement: PastJudgement) -> bool:
+    """Whether the past is worth storing anew, though the table's profile is as it was."""
+    if reading.held is None or judgement.tolerated or judgement.reported:
+        return True
+    still_disputed = {move.period.start for rewrite in judgement.rewrites for move in rewrite.moves}
+    return still_disputed != {period.start for period in reading.held.periods if period.dispute}
+
+
+def _doubted_by(findings: Sequence[GateFinding]) -> frozenset[str | None]:
+    doubted = set[str | None]()
+    for found in findings:
+        if found.severity == "INFO":
+            continue
+        if found.type in _OF_SURPLUS_ROWS:
+            doubted.add(None)
+        if found.column:
+            doubted.update([found.column, *found.column.split(",")])
+    return frozenset(doubted)
+
+
+def _cell(grid: Grid, start: int, sums: Sums, now: float, doubted: frozenset[str | None] = frozenset()) -> Period:
+    return Period(start=grid.cell_start(start), end=grid.cell_end(start), sums=sums, read_at=now, doubted=doubted)
+
+
+def _earlier_periods(reading: PastReading, judgement: PastJudgement, now: float) -> Iterator[Period]:
+    present, in_no_period = reading.in_periods()
+    disputed = defaultdict[int, dict[Aspect, float]](dict)
+    for rewrite in judgement.rewrites:
+        for move in rewrite.moves if rewrite.is_told_as_history else ():
+            disputed[move.period.start][move.aspect] = move.extent
+    for period in reading.held.periods if reading.held else ():
+        if period.start not in present:
+            yield period
+            continue
+        sums, dispute = present[period.start], None
+        if extents := disputed.get(period.start):
+            first = period.dispute or Dispute(period.sums, {})
+            # A change that is mended bit by bit is still measured against its first extent.
+            dispute = Dispute(first.trusted, {aspect: first.extents.get(aspect, extents[aspect]) for aspect in extents})
+        if sums.rows or dispute:
+            yield replace(period, sums=sums, read_at=now, version=None, dispute=dispute)
+    for start, sums in in_no_period.items():
+        yield _cell(reading.grid, start, sums, now)
+
+
+def _joined(periods: Sequence[Period], grid: Grid) -> list[Period]:
+    """Periods that share a cell of the grid become one, and a period with too few rows takes in the next."""
+    groups: list[list[Period]] = []
+    end, rows = 0, 0
+    for period in sorted(periods, key=lambda period: period.start):
+        if not groups or (grid.cell_start(period.start) >= end and rows >= FEWEST_IN_A_MEAN):
+            groups.append([])
+            end, rows = period.end, 0
+        groups[-1].append(period)
+        end = max(end, grid.cell_end(period.end - 1))
+        rows += _trusted(period).rows
+    return [_as_one(group, grid) for group in groups]
+
+
+def _as_one(group: Sequence[Period], grid: Grid) -> Period:
+    extents = defaultdict[Aspect, float](float)
+    for period in group:
+        for aspect, extent in period.dispute.extents.items() if period.dispute else ():
+            extents[aspect] += extent
+    start, end = grid.cell_start(group[0].start), max(grid.cell_end(period.end - 1) for period in group)
+    is_as_it_was = len(group) == 1 and (start, end) == (group[0].start, group[0].end)
+    return Period(
+        start=start,
+        end=end,
+        sums=added_up(period.sums for period in group),
+        read_at=min(period.read_at for period in group),
+        version=group[0].version if is_as_it_was else None,
+        dispute=Dispute(added_up(map(_trusted, group)), dict(extents)) if extents else None,
+        doubted=frozenset().union(*(period.doubted for period in group)),
+    )
+
+
+def _trusted(period: Period) -> Sums:
+    return period.dispute.trusted if period.dispute else period.sums
+
+
+def _without_private_means(period: Period) -> Period:
+    dispute = period.dispute and period.dispute._replace(trusted=period.dispute.trusted.without_private_means())
+    return replace(period, sums=period.sums.without_private_means(), dispute=dispute)
+
+
+# The habit
+
+
+def _next_habit(habit: Habit, judgement: PastJudgement, has_changed: bool, now: float) -> Habit:
+    comparisons, upheavals = habit.comparisons, habit.upheavals
+    if has_changed:
+        comparisons, upheavals = comparisons + 1, upheavals + judgement.is_upheaval
+    if comparisons >= _MOST_COMPARISONS:
+        comparisons, upheavals = comparisons // 2, upheavals // 2
+    seen = [_sighting(move, age, now, was_reported=False) for move, age in judgement.tolerated]
+    seen += [_sighting(move, age, now, was_reported=True) for move, age in judgement.reported]
+    return replace(
+        habit, comparisons=comparisons, upheavals=upheavals, sightings=_pruned([*habit.sightings, *seen], now)
+    )
+
+
+def _sighting(move: Move, age: int, now: float, *, was_reported: bool) -> Sighting:
+    share = 2.0 ** ceil(log2(max(move.share, _SMALLEST_SHARE)))
+    return Sighting(move.aspect, now, age, share, was_reported)
+
+
+def _pruned(sightings: Sequence[Sighting], now: float) -> list[Sighting]:
+    """The recent sightings, without those that say less than another."""
+    kept = defaultdict[Aspect, list[Sighting]](list)
+    for one in sorted(sightings, key=lambda one: (-one.at, -one.age, -one.share)):
+        others = kept[one.aspect]
+        is_recent = now - one.at <= _SIGHTINGS_KEPT_FOR
+        if is_recent and not any(_says_as_much(other, one) for other in others):
+            others.append(one)
+    return [one for others in kept.values() for one in others[:_MOST_SIGHTINGS_OF_AN_ASPECT]]
+
+
+def _says_as_much(one: Sighting, other: Sighting) -> bool:
+    is_as_sure = not one.was_reported or (other.was_reported and one.at == other.at)
+    return is_as_sure and one.age >= other.age and one.share >= other.share
+
+
+# When a person accepts a change
+
+
+def accepted_past(
+    reading: PastReading,
+    held: Past,
+    judgement: PastJudgement,
+    rewrites: Sequence[Rewrite],
+    columns: Collection[str],
+    now: float,
+) -> Past:
+    """The held past, with the present sums of the periods of ``rewrites``, and of ``columns`` in every period.
+
+    The watermark stays where it was, so the new rows are left for the next reading.
+    """
+    present, _ = reading.in_periods()
+    starts = {move.period.start for rewrite in rewrites for move in rewrite.moves}
+    periods = []
+    for period in held.periods:
+        sums = present.get(period.start, period.sums)
+        if period.start in starts:
+            period = replace(period, sums=sums, dispute=None)
+        else:
+            accepted = {name: sums.columns[name] for name in columns if name in sums.columns}
+            period = replace(period, sums=Sums(period.sums.rows, {**period.sums.columns, **accepted}))
+        if period.sums.rows or period.dispute:
+            periods.append(_without_private_means(period))
+    seen = [
+        _sighting(move, age, now, was_reported=True) for move, age in judgement.reported if move.period.start in starts
+    ]
+    return replace(
+        held,
+        habit=replace(held.habit, sightings=_pruned([*held.habit.sightings, *seen], now)),
+        has_disputes=any(period.dispute for period in periods),
+        load_periods=lambda: periods,
+    )

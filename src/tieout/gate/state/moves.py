@@ -1,0 +1,116 @@
+"""How far the rows of a period moved between two readings."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from tieout.gate.findings import GateFinding
+from tieout.gate.state.past import Aspect, Motion, Period
+from tieout.gate.state.sums import ColumnSums, Sums
+
+# Floats that are added in another order differ by far less than this share.
+_ROUNDING = 1e-7
+# Rows that come or go move every column. If they are fewer than this share, they cannot move one by the larger share.
+_FEW_ROWS = 0.2
+_BEYOND_A_FEW_ROWS = 0.85
+# Values that come or go move a mean by up to about this many times their share.
+_PULL_ON_A_MEAN = 2
+
+
+class Move(NamedTuple):
+    aspect: Aspect
+    period: Period
+    before: Sums
+    after: Sums
+    extent: float
+    """How many rows' worth moved."""
+    among: int
+    """How many could have."""
+
+    @property
+    def share(self) -> float:
+        return self.extent / self.among
+
+    @property
+    def is_wipe(self) -> bool:
+        """Whether a column is left with nothing but NULLs or zeros."""
+        column = self.after.columns.get(self.aspect.column or "")
+        return column is not None and (not column.fit or (column.mean is not None and not column.magnitude))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rewrite:
+    """The moves that seem to have one cause, and the finding that tells of them."""
+
+    finding: GateFinding
+    moves: Sequence[Move]
+    is_widespread: bool
+    """Whether it reaches most of the past, so that naming a period says little."""
+
+    @property
+    def is_told_as_history(self) -> bool:
+        """A finding on the whole table may tell of it in its place."""
+        return self.finding.type == "history_changed"
+
+
+@dataclass(frozen=True, kw_only=True)
+class PastJudgement:
+    rewrites: Sequence[Rewrite] = ()
+    tolerated: Sequence[tuple[Move, int]] = ()
+    """The moves that drew no finding, each with the age of its period."""
+    reported: Sequence[tuple[Move, int]] = ()
+    """The same for those that drew one for the first time."""
+    is_upheaval: bool = False
+
+
+def moves_between(period: Period, after: Sums, columns: Collection[str]) -> Iterator[Move]:
+    """Every move of a period, except those which follow from another."""
+    before = period.sums
+    rows_moved = abs(after.rows - before.rows)
+    if rows_moved:
+        yield from _measured(period, after, None, (Motion.LOST, Motion.GAINED))
+    if rows_moved > _FEW_ROWS * before.rows:
+        return
+    for name in columns:
+        old, new = before.columns.get(name), after.columns.get(name)
+        if old is None or new is None or old == new:
+            continue
+        values_moved = abs(new.fit - old.fit) / max(1, old.fit, new.fit)
+        for move in _measured(period, after, name, (Motion.EMPTIED, Motion.FILLED, Motion.SHIFTED)):
+            if rows_moved and (move.share < _BEYOND_A_FEW_ROWS or move.extent <= rows_moved):
+                continue
+            if move.aspect.motion != Motion.SHIFTED or move.share > _PULL_ON_A_MEAN * values_moved:
+                yield move
+
+
+def _measured(period: Period, after: Sums, column: str | None, motions: Sequence[Motion]) -> Iterator[Move]:
+    for motion in motions:
+        if move := measure(Aspect(motion, column), period, period.sums, after):
+            yield move
+
+
+def measure(aspect: Aspect, period: Period, before: Sums, after: Sums) -> Move | None:
+    """The move of one aspect, whatever else has moved."""
+    extent: float
+    if aspect.column is None:
+        lost = before.rows - after.rows
+        extent, among = lost if aspect.motion == Motion.LOST else -lost, max(before.rows, after.rows)
+    else:
+        old, new = before.columns.get(aspect.column), after.columns.get(aspect.column)
+        if old is None or new is None:
+            return None
+        extent, among = _extent_in_column(aspect.motion, old, new), max(old.fit, new.fit)
+    return Move(aspect, period, before, after, extent, among) if extent > 0 else None
+
+
+def _extent_in_column(motion: Motion, old: ColumnSums, new: ColumnSums) -> float:
+    if motion == Motion.EMPTIED:
+        return old.fit - new.fit
+    held_only_zeros = old.mean is not None and not old.magnitude
+    if motion == Motion.FILLED:
+        return new.fit if held_only_zeros and new.magnitude else new.fit - old.fit
+    if old.mean is None or new.mean is None or held_only_zeros:
+        return 0
+    distance = max(abs(new.mean - old.mean), abs(new.magnitude - old.magnitude))
+    share = min(1.0, distance / max(old.magnitude, new.magnitude))
+    return share * max(old.fit, new.fit) if share > _ROUNDING else 0

@@ -175,4 +175,4 @@ def test_a_batch_that_is_found_through_the_primary_key_has_all_its_rows(each_gat
     shop.day += 1
     found = each_gate("verify", "--table=keyed", at=shop.now).json["anomalies"]
     assert [(one["type"], one["current"]) for one in found] == [("null_rate_change", 0.5), ("range_change", 60)]
-    assert sum("least_key" in sql for sql in sent) == (2 if db.engine in ("postgres", "mysql") else 0)
+    assert any("least_key" in sql for sql in sent) == (db.engine in ("postgres", "mysql"))

@@ -18,13 +18,14 @@ from tieout.gate.state.baseline import (
     NewestDay,
     Restart,
 )
-from tieout.gate.state.batch import BatchKind
+from tieout.gate.state.batch import Batch, BatchKind
 from tieout.gate.state.context import ConfigChanges, Reference, RunContext
 from tieout.gate.state.judgement import TableJudgement
 from tieout.gate.state.moves import PastJudgement
 from tieout.gate.state.observation import Days, Observation
 from tieout.gate.state.past import Motion, Past, PastReading
 from tieout.gate.state.profile import ColumnProfile, Profile, is_same_key
+from tieout.gate.state.segments import BATCHES_WITH_SEGMENTS
 
 # Ten weeks of daily batches hold two month ends. A history entry is tiny, so more than a year of those is kept.
 _KEPT_BATCHES = 70
@@ -193,7 +194,12 @@ def _with_new_batches(earlier: EarlierBatches, days: Days | None, judgement: Tab
         if one.joins_history:
             history = wholes if one.measured.plan.kind == BatchKind.WHOLE_TABLE else arrivals
             history.append(replace(one.measured.batch, ordinary=one.is_ordinary))
-    return EarlierBatches(arrivals=arrivals[-_KEPT_BATCHES:], wholes=wholes[-_KEPT_BATCHES:])
+    return EarlierBatches(arrivals=_kept(arrivals), wholes=_kept(wholes))
+
+
+def _kept(batches: Sequence[Batch]) -> list[Batch]:
+    older, newer = batches[-_KEPT_BATCHES:-BATCHES_WITH_SEGMENTS], batches[-BATCHES_WITH_SEGMENTS:]
+    return [*(replace(batch, inside=replace(batch.inside, segments={})) for batch in older), *newer]
 
 
 def _next_calendar(held: Calendar, days: Days) -> Calendar:

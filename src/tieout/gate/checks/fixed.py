@@ -35,6 +35,8 @@ _MORE_THAN_STRAY = 0.95
 _SAME_RATIO = (0.8, 1.25)
 # A sample finds nearly all of so few values.
 _FEW_VALUES = 5
+# Chance decides which of the rare values a sample holds, so their count may move by this many standard deviations.
+_NOISE_IN_DEVIATIONS = 3.5
 
 
 def grade(size: float, limits: Limits, own_limit: float | None = None) -> Severity | None:
@@ -177,5 +179,5 @@ def _distinct_count(
 
 def _is_sampling_noise(before: int, now: int) -> bool:
     has_become_constant = now == 1 and before > 2
-    noise: float = 2 if min(before, now) <= _FEW_VALUES else 2 * (before + now) ** 0.5
+    noise: float = 2 if min(before, now) <= _FEW_VALUES else _NOISE_IN_DEVIATIONS * (before + now) ** 0.5
     return abs(now - before) <= noise and not has_become_constant

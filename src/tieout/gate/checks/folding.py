@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from tieout.gate.config import TableConfig
 from tieout.gate.findings import GateFinding
-from tieout.gate.state.focus import Breaking, InSegments, LostSegments
+from tieout.gate.state.focus import Breaking, InSegments, LostSegments, WithTrait
 from tieout.gate.state.judgement import Focused, LocatedFinding
 from tieout.model.findings import SEVERITY_RANK, Severity
 
@@ -44,7 +44,7 @@ def _gravest(found: Sequence[Focused]) -> Focused:
     return Focused(replace(located[0].finding, severity=gravest.finding.severity), located[0].focus)
 
 
-def folded(findings: Sequence[LocatedFinding], config: TableConfig, now: float) -> list[LocatedFinding]:
+def folded(findings: Sequence[LocatedFinding], config: TableConfig) -> list[LocatedFinding]:
     """The gravest finding of each type and column, without those that follow from another."""
     gravest: dict[tuple[str, str | None], LocatedFinding] = {}
     for one in sorted(findings, key=lambda one: -_rank(one.finding)):
@@ -56,7 +56,7 @@ def folded(findings: Sequence[LocatedFinding], config: TableConfig, now: float) 
 
     causes: list[LocatedFinding] = []
     effects: list[list[GateFinding]] = []
-    for one in sorted(gravest.values(), key=_likelihood_as_cause):
+    for one in sorted(gravest.values(), key=lambda one: _likelihood_as_cause(one, findings)):
         places = [place for place, cause in enumerate(causes) if _may_fold(cause, one, config)]
         if places:
             effects[places[0]].append(one.finding)
@@ -79,7 +79,7 @@ def _is_regraded(found: GateFinding, config: TableConfig) -> bool:
     return any(setting.covers(found.type, found.column) for setting in settings)
 
 
-def _likelihood_as_cause(one: LocatedFinding) -> tuple[int, float]:
+def _likelihood_as_cause(one: LocatedFinding, findings: Sequence[LocatedFinding]) -> tuple[int, float]:
     """Among segments, the largest is the cause: a region that is lost takes its stores with it."""
     found, focus = one.finding, one.focus
     if isinstance(focus, LostSegments):
@@ -88,11 +88,20 @@ def _likelihood_as_cause(one: LocatedFinding) -> tuple[int, float]:
         return _BROKEN_TIE, 0
     if found.segment and found.type == "category_shift":
         return _BROKEN_TIE, -abs(float(found.current or 0) - float(found.baseline or 0))
+    if isinstance(focus, InSegments) and any(_spoils(other, focus.column) for other in findings):
+        return _MIX_OF_ROWS, -_rank(found)
     if found.segment:
         return _ONE_SEGMENT, -_rank(found)
     if isinstance(focus, InSegments) or found.metric in ("value_share", "distinct_count") or found.column is None:
         return _MIX_OF_ROWS, -_rank(found)
     return _WHOLE_COLUMN, -_rank(found)
+
+
+def _spoils(one: LocatedFinding, divider: str) -> bool:
+    """Whether a finding says that a column which divides the batch has wrong values."""
+    if isinstance(one.focus, Breaking):
+        return divider in one.focus.suspects
+    return one.finding.column == divider and one.finding.metric not in _OF_THE_MIX
 
 
 def _may_fold(cause: LocatedFinding, effect: LocatedFinding, config: TableConfig) -> bool:
@@ -122,6 +131,11 @@ def _explains(cause: LocatedFinding, effect: LocatedFinding) -> bool:
         )
     if isinstance(cause.focus, InSegments) and isinstance(effect.focus, InSegments):
         return (cause.focus.column, cause.focus.tags[0]) == (effect.focus.column, effect.focus.tags[0])
+    if reason.type == result.type == "time_of_day_shift":
+        return True
+    # A trait that was unheard of, in just as many rows of two columns, is surely in the same rows.
+    if isinstance(cause.focus, WithTrait) and cause.focus == effect.focus:
+        return reason.current == result.current
     # Whatever is wrong with a column that divides the batch also puts other rows into its segments.
     return divider is not None and divider == reason.column
 

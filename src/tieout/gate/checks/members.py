@@ -60,12 +60,12 @@ def _counted(batch: Batch, column: str) -> _Counted | None:
     return None if counts is None else _Counted(batch.at, batch.inside.rows, counts)
 
 
-def _now_and_past(series: Series, type: str) -> tuple[_Counted, list[_Counted]] | None:
+def _now_and_past(series: Series, history: Sequence[Batch]) -> tuple[_Counted, list[_Counted]] | None:
     column = series.column or ""
     now = _counted(series.batch, column)
     if now is None or series.follows_calendar:
         return None
-    past = [counted for batch in series.looked_into(type) if (counted := _counted(batch, column))]
+    past = [counted for batch in history if (counted := _counted(batch, column))]
     return (now, past) if len(past) >= LONG_HISTORY else None
 
 
@@ -77,13 +77,16 @@ def _on_same_weekday(now: _Counted, past: Sequence[_Counted]) -> list[_Counted]:
 
 
 def lost(series: Series) -> Outcomes:
-    if not (known := _now_and_past(series, "category_missing")):
+    """Accepting one loss forgives only that one. The segments that have come since are watched as before."""
+    if not (known := _now_and_past(series, series.looked_into(None))):
         return
     now, past = known
     column, recent = series.column or "", past[-RECENT_BATCHES:]
-    candidates = {tag for one in recent[-LONG_HISTORY:] for tag in one.counts if tag not in now.counts}
+    accepted_at = series.baseline.since(column, "category_missing")
+    latest = [one for one in past[-LONG_HISTORY:] if one.at >= accepted_at]
+    candidates = {tag for one in latest for tag in one.counts if tag not in now.counts}
     unlikely = min(_UNLIKELY_TO_BE_EMPTY, _BUDGET_FOR_A_COLUMN / len(recent[-1].counts))
-    chances = {tag: chance for tag in candidates if (chance := _chance_of_absence(tag, now, past)) <= unlikely}
+    chances = {tag: chance for tag in candidates if (chance := _chance_of_absence(tag, now, past, latest)) <= unlikely}
     if not chances:
         return
 
@@ -118,7 +121,7 @@ def lost_segments(absences: Sequence[Absence], severity: Severity, is_public: bo
     return Focused(replace(found, segment=segment), LostSegments(tuple(absences)))
 
 
-def _chance_of_absence(tag: str, now: _Counted, past: Sequence[_Counted]) -> float:
+def _chance_of_absence(tag: str, now: _Counted, past: Sequence[_Counted], latest: Sequence[_Counted]) -> float:
     recent, same_weekday = past[-RECENT_BATCHES:], _on_same_weekday(now, past)
     forgiven = 1 if len(recent) >= _BATCHES_TO_FORGIVE_ONE else 0
     if sum(tag not in one.counts for one in recent) <= forgiven and tag in recent[-1].counts:
@@ -128,7 +131,7 @@ def _chance_of_absence(tag: str, now: _Counted, past: Sequence[_Counted]) -> flo
     else:
         return 1.0
     # A segment may be dwindling, or small on this weekday.
-    groups = (peers, peers[-LONG_HISTORY:], same_weekday)
+    groups = (peers, peers[-LONG_HISTORY:], same_weekday, [one for one in latest if one in peers])
     share = min(median([one.share(tag) for one in group]) for group in groups if group)
     return chance_of_none(share * now.rows, _dispersion(tag, peers))
 
@@ -156,7 +159,7 @@ def _shares_of_leavers(past: Sequence[_Counted]) -> list[float]:
 
 
 def resized(series: Series) -> Outcomes:
-    if not (known := _now_and_past(series, "category_shift")):
+    if not (known := _now_and_past(series, series.looked_into("category_shift"))):
         return
     now, past = known
     column, recent = series.column or "", past[-RECENT_BATCHES:]
@@ -220,7 +223,7 @@ def _largest_swing(tag: str, recent: Sequence[_Counted]) -> float:
 
 
 def newcomers(series: Series) -> Outcomes:
-    if not (known := _now_and_past(series, "category_new")):
+    if not (known := _now_and_past(series, series.looked_into("category_new"))):
         return
     now, past = known
     first_seen: dict[str, float] = {}

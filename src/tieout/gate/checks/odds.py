@@ -4,12 +4,21 @@ from collections.abc import Sequence
 from math import exp, lgamma, log
 from typing import NamedTuple
 
+from tieout.gate.checks.forecast import median
+
 # What has never happened is news at this chance. It also needs three rows, since any table has a stray one or two.
 _UNLIKELY = 1e-3
 _FEWEST_HITS = 3
 # What has happened before comes in bursts, so it must be far less likely, and far past its record.
 _VERY_UNLIKELY = 1e-6
 _TIMES_THE_RECORD = 4
+# A rate comes in bursts if it has been this many times its median, and this high, in three batches.
+_BURST_IN_MEDIANS = 3
+_LEAST_BURST = 0.01
+_BURSTS_FOR_A_HABIT = 3
+# The next burst may be this many times the largest so far, but not this much more.
+_NEXT_BURST = 2.5
+_LARGEST_STEP = 0.15
 # Once the terms of a tail are this small beside their sum, the rest do not matter.
 _NEGLIGIBLE = 1e-6
 
@@ -50,6 +59,17 @@ def chance_of_none(expected: float, dispersion: float) -> float:
     if dispersion <= 1:
         return exp(-expected)
     return exp(-expected * log(dispersion) / (dispersion - 1))
+
+
+def next_burst(rates: Sequence[float]) -> float:
+    """How high a rate may go that comes in bursts, as cancellations do in storms. It is 0 for any other rate.
+
+    Bursts have a long tail, so a new record is a multiple of the old one.
+    """
+    least = max(_BURST_IN_MEDIANS * median(rates), _LEAST_BURST)
+    if sum(rate > least for rate in rates) < _BURSTS_FOR_A_HABIT:
+        return 0.0
+    return min(_NEXT_BURST * max(rates), max(rates) + _LARGEST_STEP)
 
 
 def is_unheard_of(now: Hits, past: Sequence[Hits]) -> bool:

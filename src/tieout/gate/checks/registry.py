@@ -2,21 +2,33 @@
 
 from collections.abc import Sequence
 
-from tieout.gate.checks import categories, distinct, hours, members, missing, numbers, ranges, rare, segments, text
+from tieout.gate.checks import (
+    categories,
+    distinct,
+    hours,
+    members,
+    missing,
+    numbers,
+    ranges,
+    rare,
+    segment_rates,
+    segment_scale,
+    text,
+)
 from tieout.gate.checks.shares import ColumnCheck
 from tieout.gate.state.batch import BatchKind
 from tieout.gate.state.observation import PlannedBatch, Purpose
 
 # A column gets one finding: the gravest, and among equals the first. So causes come before their consequences.
 COLUMN_CHECKS: Sequence[ColumnCheck] = (
-    segments.rates,
+    segment_rates.rates,
     missing.nulls,
     missing.fillers,
     numbers.signs,
     text.padding,
     text.letter_case,
     numbers.scale,
-    segments.scale,
+    segment_scale.scale,
     numbers.vanished_decimals,
     numbers.rounded_values,
     members.lost,

@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeVar
 
 from tieout.gate.checks.forecast import ABOVE, BELOW, count_limit, forecast, median, turns_month
 from tieout.gate.checks.metrics import Average, Share
+from tieout.gate.checks.odds import next_burst
 from tieout.gate.config import TableConfig
 from tieout.gate.state.baseline import LONG_HISTORY, Baseline
 from tieout.gate.state.batch import Batch, Part
@@ -106,9 +107,10 @@ class Series:
         """The earlier batches that count for a type of finding: those since it was last accepted."""
         return [state for _, state in self._since_accepted(type)]
 
-    def looked_into(self, type: str) -> list[Batch]:
-        """The earlier batches that count for a type of finding, and whose insides were measured."""
-        return [batch for batch, _ in self._since_accepted(type) if batch.inside.rows]
+    def looked_into(self, type: str | None) -> list[Batch]:
+        """The earlier batches whose insides were measured: those that count for a type of finding, or else all."""
+        earlier = self._since_accepted(type) if type else self._comparable
+        return [batch for batch, _ in earlier if batch.inside.rows]
 
     def own_limit(self, type: str) -> float | None:
         """The limit that the config sets."""
@@ -197,6 +199,8 @@ class Series:
             by_variation = _rate(centre + side * expected.reach(self.z, side))
             if side == ABOVE and len(rates) >= _BATCHES_FOR_A_RECORD:
                 by_variation = min(by_variation, max(*rates, usual) + _PAST_THE_RECORD)
+            if side == ABOVE:
+                by_variation = max(by_variation, next_burst(rates))
             chance = furthest(usual, typical) if is_rare else usual
             by_sampling = count_limit(chance, trials, known_trials, self.z, side) / trials
             return furthest(by_variation, by_sampling, usual + side * matters)

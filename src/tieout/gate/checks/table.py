@@ -41,7 +41,7 @@ def judge_table(observation: Observation, reference: Reference, context: RunCont
     elif profile.rows:
         return _compared(observation, reference, context, batches, of_table)
     findings = [*_on_all_rows(of_table), *check_orphans(observation, reference.baseline, context)]
-    return TableJudgement(folded(findings, outline.config, context.now), [], batches)
+    return TableJudgement(folded(findings, outline.config), [], batches)
 
 
 def _without_baseline(observation: Observation, before: Profile | None, context: RunContext) -> list[GateFinding]:
@@ -91,7 +91,7 @@ def _compared(
     # A key that could not be counted before is checked as a new table's is.
     new_keys = [name for name in outline.key_names if reference.changes.key or not baseline.profile.has_counted(name)]
     findings += _on_all_rows(list(keys.duplicate_keys(profile, new_keys, "WARNING")))
-    return TableJudgement(folded(findings, outline.config, context.now), [*judgement.points, *of_whole.points], batches)
+    return TableJudgement(folded(findings, outline.config), [*judgement.points, *of_whole.points], batches)
 
 
 def _on_all_rows(findings: Sequence[GateFinding]) -> list[LocatedFinding]:

@@ -18,10 +18,9 @@ from tieout.gate.state.clock import DAY
 from tieout.gate.state.inside import Inside
 from tieout.gate.state.observation import MeasuredBatch, Observation, PlannedBatch, Purpose
 from tieout.gate.state.rows import TimeRange
+from tieout.gate.state.segments import BATCHES_WITH_SEGMENTS
 from tieout.gate.state.ties import Tie
 
-# Segments are judged against four weeks, so a longer past is not divided into them.
-_DAYS_OF_SEGMENTS = 28
 # Ties are tried on the newest days that have this many rows together.
 _ROWS_FOR_A_TRIAL = 1000
 
@@ -48,7 +47,7 @@ def with_insides(
 
     plan = plan_inside(reader.outline, batches, earlier, is_judged)
     watched = _ties_to_watch(reader, _newest(scan, planned, _days_for_a_trial(planned)), batches, earlier)
-    recent = _newest(scan, planned, len(planned) if is_judged else _DAYS_OF_SEGMENTS)
+    recent = _newest(scan, planned, len(planned) if is_judged else BATCHES_WITH_SEGMENTS)
     time_column = None if scan.day_column else observation.watermark.time_column
     insides = _scan(reader, _newest(scan, planned, len(planned)), recent, plan, watched, time_column, baseline)
     return [

@@ -18,8 +18,8 @@ _FEWEST_SAMPLED_ROWS = 5000
 # So many of a column's segments are measured, the largest first. That takes in every one with 1% of the rows.
 _MOST_SEGMENTS = 100
 _MOST_LISTED_SEGMENTS = 1000
-# A logarithm is kept to this many places, which is a hundredth of a percent of the value.
-_PLACES = 4
+# A logarithm is kept to this many places, which is a percent of the value.
+_PLACES = 2
 
 _Sums = Mapping[tuple[str, str], float]
 
@@ -115,5 +115,5 @@ def _logarithms(name: str, sums: Sequence[_Sums]) -> dict[Tally, list[float]]:
             variance = max(0.0, named[name, "squares"] / sized - mean**2)
         tallies[Tally.SIZED].append(sized if sized >= FEWEST_IN_A_MEAN else 0)
         tallies[Tally.MEAN_LOG].append(round(mean, _PLACES))
-        tallies[Tally.LOG_DEVIATION].append(sqrt(variance))
+        tallies[Tally.LOG_DEVIATION].append(round(sqrt(variance), _PLACES))
     return tallies

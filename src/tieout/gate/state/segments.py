@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 REST = ""
 """This tag stands for all the rows that are in no listed segment."""
+BATCHES_WITH_SEGMENTS = 28
+"""Segments are judged against four weeks, so those of earlier batches are neither measured nor kept."""
 
 
 class Tally(StrEnum):

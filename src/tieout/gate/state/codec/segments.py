@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from tieout.gate.state.segments import Absence, Segments, Tally
+from tieout.gate.state.segments import Absence, Segments
 
 
 def write_absences(absences: Sequence[Absence]) -> list[Any]:
@@ -18,12 +18,7 @@ def read_absences(stored: list[Any]) -> list[Absence]:
 
 
 def write_segments(segments: Segments) -> dict[str, Any]:
-    # Only a batch that is being judged needs its deviations.
-    tallies = {
-        column: {tally: amounts for tally, amounts in measured.items() if tally != Tally.LOG_DEVIATION}
-        for column, measured in segments.tallies.items()
-    }
-    return {"tags": segments.tags, "rows": segments.rows, "tallies": tallies}
+    return {"tags": segments.tags, "rows": segments.rows, "tallies": segments.tallies}
 
 
 def read_segments(stored: dict[str, Any]) -> Segments:

@@ -1,0 +1,173 @@
+"""Faults inside a batch: each gives one finding, which says where it lies and has a query that shows its rows."""
+
+from collections.abc import Callable
+from datetime import timedelta
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+from tests.chain import COLUMNS, STORES, Chain, in_store_c, one_in, sales, where, without
+from tests.gate import START, Gate
+
+
+class Fault(NamedTuple):
+    spoil: Callable
+    type: str
+    column: str
+    severity: str
+    divider: str | None = None
+    shows_only_its_rows: bool = True
+
+
+def times(column, factor):
+    return lambda row: row[column] and row[column] * factor
+
+
+def earlier(column, hours):
+    return lambda row: row[column] - timedelta(hours=hours)
+
+
+FAULTS = {
+    "one store in cents": Fault(
+        where(in_store_c, net=times("net", 100), tax=times("tax", 100), gross=times("gross", 100)),
+        "distribution_shift",
+        "net",
+        "CRITICAL",
+        "store",
+    ),
+    "one store doubled": Fault(
+        where(in_store_c, net=times("net", 2), tax=times("tax", 2), gross=times("gross", 2)),
+        "distribution_shift",
+        "net",
+        "WARNING",
+        "store",
+    ),
+    "one store NULL": Fault(where(in_store_c, sku=lambda row: None), "null_rate_change", "sku", "CRITICAL", "store"),
+    "a sum is off": Fault(
+        where(one_in(10), gross=lambda row: row["gross"] + 0.5), "relation_change", "net,tax,gross", "CRITICAL"
+    ),
+    "shipped before sold": Fault(
+        where(one_in(50), shipped_at=earlier("sold_at", 1)), "relation_change", "sold_at,shipped_at", "WARNING"
+    ),
+    "a product in several departments": Fault(
+        where(one_in(5), department=lambda row: "fruit"),
+        "relation_change",
+        "product_id,department",
+        "CRITICAL",
+        shows_only_its_rows=False,
+    ),
+    "a few negatives": Fault(
+        where(lambda row: row["discount"] and row["id"] % 20 == 0, discount=times("discount", -1)),
+        "negative_values",
+        "discount",
+        "WARNING",
+    ),
+    "ids far out of range": Fault(
+        where(one_in(100), id=lambda row: row["id"] + 900_000_000), "range_change", "id", "WARNING"
+    ),
+    "a prefix is lost": Fault(where(one_in(60), sku=lambda row: row["sku"][3:]), "text_shape_change", "sku", "WARNING"),
+    "the time zone is dropped": Fault(
+        where(lambda row: True, sold_at=earlier("sold_at", 6), shipped_at=earlier("shipped_at", 6)),
+        "time_of_day_shift",
+        "sold_at",
+        "WARNING",
+        shows_only_its_rows=False,
+    ),
+}
+
+
+def test_each_fault_gives_one_finding_whose_query_shows_its_rows(any_db, cli, monkeypatch):
+    chain = Chain(Gate(any_db, cli, monkeypatch))
+    for name, fault in FAULTS.items():
+        clean = sales(chain.day)
+        spoiled = {row["id"] for row in chain.add_day(fault.spoil) if row not in clean}
+        found = chain.findings("verify")
+        assert [(one["type"], one["column"], one["severity"]) for one in found] == [fault[1:4]], name
+        assert (found[0]["segment"] or {}).get("column") == fault.divider, name
+        assert found[0]["period"] == chain.newest_day, name
+        assert chain.newest_day in found[0]["message"], name
+        shown = any_db.execute(found[0]["sql"])
+        assert shown, name
+        if fault.shows_only_its_rows:
+            assert {int(row[0]) for row in shown} == spoiled, name
+        chain.take_back_day()
+
+    chain.add_day(without(in_store_c))
+    (found,) = chain.findings("verify", "--show", 1)
+    assert (found["type"], found["column"], found["severity"]) == ("category_missing", "store", "CRITICAL")
+    assert found["segment"]["value"] == found["sample"][0]["store"] == "store-C"
+    assert [row[0] for row in any_db.execute(found["sql"])] == ["store-C"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_clean_days_raise_nothing(gate, seed):
+    chain = Chain(gate, seed=seed)
+    for _ in range(10):
+        chain.add_day()
+        assert chain.findings("check") == []
+
+
+def test_a_rebuilt_table_has_segments_and_ties_too(gate):
+    def alarms(day, spoil=lambda rows: rows):
+        gate.db.load("sales", COLUMNS, [list(row.values()) for row in spoil(sales(day))])
+        return gate.alarms("verify" if day == 16 else "check", at=START + timedelta(day + 1, hours=3))
+
+    assert [alarms(day) for day in range(16)] == [set()] * 16
+    for name, fault in FAULTS.items():
+        assert alarms(16, fault.spoil) == {fault[1:4]}, name
+    assert alarms(16, without(in_store_c)) == {("category_missing", "store", "CRITICAL")}
+
+
+def test_a_large_batch_is_sampled_but_its_rare_traits_are_counted(gate, monkeypatch):
+    monkeypatch.setattr("tieout.gate.collect.batch_scan._FEWEST_SAMPLED_ROWS", 100)
+    monkeypatch.setattr("tieout.gate.collect.batch_scan._MOST_CELLS", {False: 0, True: 0})
+    chain = Chain(gate)
+    chain.add_day(where(one_in(100), net=times("net", -1), tax=times("tax", -1), gross=times("gross", -1)))
+    assert "3 of 300 values are negative" in chain.findings("verify")[0]["message"]
+
+
+def test_a_lost_segment_stays_open_until_it_is_back(gate):
+    chain = Chain(gate)
+    chain.add_day(without(in_store_c))
+    first_day = chain.newest_day
+    assert chain.findings("check")[0]["since"] is None
+    for _ in range(3):
+        chain.add_day(without(in_store_c))
+        (found,) = chain.findings("check")
+        assert (found["type"], found["severity"]) == ("category_missing", "CRITICAL")
+        assert found["since"] > first_day
+
+
+def test_an_accepted_loss_does_not_blind_the_gate_to_the_next(gate):
+    chain = Chain(gate)
+    chain.add_day(without(in_store_c))
+    assert gate.accept("sales", "--column", "store", "--type", "category_missing", at=chain.now).code == 0
+    chain.add_day(without(in_store_c))
+    assert chain.findings("check") == []
+    chain.add_day(without(lambda row: row["store"] in ("store-C", "store-D")))
+    (found,) = chain.findings("check", "--show", 1)
+    assert (found["type"], found["segment"]["value"]) == ("category_missing", "store-D")
+
+
+def stored_text():
+    return Path("home/profiles.db").read_bytes().decode(errors="replace")
+
+
+def test_a_label_is_told_only_on_request(gate):
+    chain = Chain(gate)
+    chain.add_day(FAULTS["one store NULL"].spoil)
+    assert "store-" not in gate("check", at=chain.now).out
+    (found,) = chain.findings("check", "--show", 2)
+    assert found["segment"]["value"] == "store-C"
+    assert found["segment"]["share_of_fault"] == 1
+    assert [(row["store"], row["sku"]) for row in found["sample"]] == [("store-C", None)] * 2
+    assert not any(store in stored_text() + gate.cli("history").out for store in STORES)
+
+
+def test_the_labels_of_listed_columns_are_kept_and_told(gate):
+    Path("tieout.yml").write_text("tables:\n  sales:\n    segments: [store]\n")
+    chain = Chain(gate)
+    chain.add_day(without(in_store_c))
+    assert chain.findings("check")[0]["segment"]["value"] == "store-C"
+    assert "store-C" in gate.cli("history").out

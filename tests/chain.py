@@ -55,7 +55,16 @@ class Chain:
 
     def take_back_day(self):
         self.day -= 1
-        self.gate.db.execute(f"DELETE FROM sales WHERE id >= {self.day * 1000}")
+        if self.gate.db.engine == "spark":
+            # A plain Spark table can only be written anew.
+            self.gate.db.execute(
+                "DROP TABLE IF EXISTS kept",
+                f"CREATE TABLE kept USING parquet AS SELECT * FROM sales WHERE id < {self.day * 1000}",
+                "INSERT OVERWRITE sales SELECT * FROM kept",
+                "DROP TABLE kept",
+            )
+        else:
+            self.gate.db.execute(f"DELETE FROM sales WHERE id >= {self.day * 1000}")
 
     def findings(self, *arguments):
         report = self.gate(*arguments, at=self.now).json

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import pytest
 
 from tests.chain import COLUMNS, STORES, Chain, in_store_c, one_in, sales, where, without
+from tests.databases import WAREHOUSES
 from tests.gate import START, Gate
 
 
@@ -75,11 +76,14 @@ FAULTS = {
         shows_only_its_rows=False,
     ),
 }
+# A run on a warehouse's emulator is slow, so those get only the faults whose queries differ most.
+FAULTS_OF_OTHER_SQL = ["one store in cents", "a sum is off", "a product in several departments", "a prefix is lost"]
 
 
 def test_each_fault_gives_one_finding_whose_query_shows_its_rows(any_db, cli, monkeypatch):
     chain = Chain(Gate(any_db, cli, monkeypatch))
-    for name, fault in FAULTS.items():
+    for name in FAULTS_OF_OTHER_SQL if any_db.engine in WAREHOUSES else FAULTS:
+        fault = FAULTS[name]
         clean = sales(chain.day)
         spoiled = {row["id"] for row in chain.add_day(fault.spoil) if row not in clean}
         found = chain.findings("verify")

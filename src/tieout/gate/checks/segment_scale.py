@@ -129,12 +129,15 @@ def _odd_scale(series: Series, now: Segments, tag: str, level: _Level, histories
         _SCALE_MATTERS,
         _STANDARD_ERRORS * median([then.deviation for then in own]) / sqrt(level.size),
         widening * expected.reach(z, side),
-        _PAST_THE_RECORD * _record_of_any_segment(histories, level.size),
         _record_of_the_outside(own),
     )
+    distance = min(abs(level.gap - centre) for centre in expected.centres)
+    if distance <= reach:
+        return None
+    reach = max(reach, _PAST_THE_RECORD * _record_of_any_segment(histories, level.size))
     if _may_hold_other_rows(level, own):
         reach *= _WIDER_FOR_OTHER_ROWS
-    if any(abs(level.gap - centre) <= reach for centre in expected.centres):
+    if distance <= reach:
         return None
 
     shift = level.gap - expected.centre

@@ -12,7 +12,7 @@ from benchmarks.speed.cases import Cases
 from benchmarks.speed.timing import race
 
 AGAINST_PEERS = ("two_databases", "mariadb", "one_database", "parquet", "profile", "verify", "help")
-AGAINST_ITSELF = ("methods", "growth", "growth_in_postgres")
+AGAINST_ITSELF = ("methods", "rescan", "growth", "growth_in_postgres")
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
 parser.add_argument("cases", nargs="*", help=f"of {', '.join(AGAINST_PEERS + AGAINST_ITSELF)}; default: all")

@@ -7,6 +7,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 import duckdb
+import psycopg
 
 from benchmarks.speed import data
 from benchmarks.speed.timing import Contender, peer, tieout
@@ -227,6 +228,32 @@ class Cases:
                 rows(method, expected, *sides, f"--method={method}", key=key) for method in ("auto", "exact")
             )
             yield title, auto, [exact]
+
+    def rescan(self):
+        """A day after the table was learned, with a day's rows added and an index on their time."""
+        count, home = 10 * self.small, self.folder / "rescan-home"
+        url = self.database("long", orders=(data.rows, count))
+        with psycopg.connect(url, autocommit=True) as db:
+            db.execute("CREATE INDEX ON orders (created)")
+        shutil.rmtree(home, ignore_errors=True)
+
+        def contender(name, last_row, command, is_right):
+            now = data.time_of(last_row).isoformat()
+            settings = {"TIEOUT_HOME": str(home), "TIEOUT_CONNECTION": url, "TIEOUT_NOW": now}
+            return Contender(
+                name, [tieout(), *command, "--output=json"], lambda out: is_right(json.loads(out)), settings
+            )
+
+        def verifier(*flags):
+            def is_right(found):
+                return found["passed"] and found["tables_verified"] and bool(found["not_checked"]) == bool(flags)
+
+            return contender(" ".join(["verify", *flags]), count + data.ROWS_A_DAY, ["verify", *flags], is_right)
+
+        contender("tieout", count, ["investigate"], lambda found: found["tables_learned"]).run()
+        more = data.write(data.rows(data.ROWS_A_DAY, count + 1), self.folder / f"day-after-{count}.csv")
+        data.load_postgres(url, "orders", more, create=False)
+        yield "`verify` a day later, indexed PostgreSQL, 20M", verifier("--rescan", "7d"), [verifier()]
 
     def growth(self):
         """Ten times the rows, held against the usual size: the ratio is the growth in time."""

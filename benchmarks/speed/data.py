@@ -1,6 +1,7 @@
 """The benchmark's tables: 8 mixed columns with a primary key, and copies with known differences."""
 
 from contextlib import closing
+from datetime import UTC, datetime, timedelta
 
 import duckdb
 import psycopg
@@ -12,6 +13,13 @@ DEFINITION = (
 )
 # What "scattered" holds: 110 differing rows.
 CHANGED, MISSING, UNEXPECTED = 90, 10, 10
+FIRST_DAY = datetime(2024, 1, 1, tzinfo=UTC)
+SECONDS_APART = 8
+ROWS_A_DAY = 86_400 // SECONDS_APART
+
+
+def time_of(row):
+    return FIRST_DAY + timedelta(seconds=row * SECONDS_APART)
 
 
 def rows(count, first=1):
@@ -21,7 +29,7 @@ def rows(count, first=1):
           (hash(i, 2) % 1000000 / 100)::DECIMAL(12, 2) AS amount, hash(i, 3) % 1000000 / 10000 AS ratio,
           ['new', 'paid', 'shipped', 'returned'][1 + (hash(i, 4) % 4)::INTEGER] AS status,
           if(hash(i, 5) % 10 = 0, NULL, 'note ' || left(md5(i::VARCHAR), 16)) AS note,
-          TIMESTAMP '2024-01-01' + to_seconds(i * 8) AS created, hash(i, 6) % 3 = 0 AS active
+          TIMESTAMP '{FIRST_DAY:%F}' + to_seconds(i * {SECONDS_APART}) AS created, hash(i, 6) % 3 = 0 AS active
         FROM range({first}, {first + count}) AS t(i)"""
 
 

@@ -12,7 +12,7 @@ from tieout.engines.run import Run, Statement
 from tieout.model.connection import Connection
 from tieout.model.errors import ErrorType, TieoutError
 from tieout.model.names import find_name, shown, split_name
-from tieout.model.schema import Column, PartialView, Table
+from tieout.model.schema import Column, PartialView, Partition, Table
 from tieout.sql.relation import Relation, aliased
 from tieout.sql.text import Params, for_display, render
 
@@ -146,6 +146,10 @@ class Engine(ABC):
                 held[start : start + most] = values
         return groups
 
+    def whole_day_number(self, instant: str) -> str | None:
+        """A finite time's day since 1970 as an integer, where rows are grouped much faster by that than by a float."""
+        return None
+
     def _numbered(self, relation: Relation, number: str, columns: Sequence[str]) -> str:
         """A SELECT of the columns, and of each row's number as ``GROUP``."""
         return relation.select([f"{number} AS {GROUP}", *map(self.dialect.quote, columns)])
@@ -257,6 +261,10 @@ class Engine(ABC):
     def relation(self, table: Table) -> Relation:
         parts = [table.database, table.schema, table.name]
         return Relation(".".join(self.dialect.quote(part) for part in parts if part))
+
+    def partitions(self, table: Table, column: Column) -> list[Partition] | None:
+        """All of a table's partitions, if the engine divides it by this time column and shows when each changes."""
+        return None
 
     def partial_view(self, relation: Relation, table: Table | None) -> PartialView | None:
         """What keeps this account from seeing all of a relation, if anything. ``table`` is None for a user's query."""

@@ -136,7 +136,9 @@ def next_baseline(
         one.measured.plan.kind == BatchKind.WHOLE_TABLE and one.judgement.findings for one in judgement.batches
     )
     has_other_orphans = list(observation.references) != list(baseline.references)
-    has_other_past = observation.past is not None and has_news(observation.past, of_past)
+    has_other_past = observation.past is not None and has_news(
+        observation.past, of_past, baseline.secret, bool(context.rescan)
+    )
     has_other_parts = has_new_days or has_odd_whole or has_other_orphans or has_other_past
     if not (observation.has_changed or is_redefined or has_other_parts):
         return None
@@ -166,7 +168,7 @@ def _next_past(
         is_as_it_was = observation.position.continues and not observation.has_changed
         return baseline.past if is_as_it_was else None
     others = [one.finding for one in judgement.findings]
-    return next_past(observation.past, of_past, others, observation.has_changed, now)
+    return next_past(observation.past, of_past, others, observation.has_changed, baseline.secret, now)
 
 
 def _history_entry(

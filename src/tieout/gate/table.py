@@ -18,13 +18,15 @@ from tieout.gate.collect.past import list_past_statement, read_past
 from tieout.gate.collect.past_evidence import with_rows_shown
 from tieout.gate.collect.reader import TableReader
 from tieout.gate.collect.references import count_orphans
+from tieout.gate.collect.skipping import with_counts_confirmed, with_partitions
 from tieout.gate.collect.table_scan import TableScan, probe_is_small, scan_table
 from tieout.gate.findings import GateFinding, NotChecked
 from tieout.gate.plan.batches import looks_for_batches, plan_batches, plan_dry_run
 from tieout.gate.plan.config_changes import config_changes
 from tieout.gate.plan.days import divide_into_days, plan_hour_count
 from tieout.gate.plan.past import PastPlan, plan_past
-from tieout.gate.plan.table_scan import is_known_to_be_small, plan_table_scan
+from tieout.gate.plan.skipping import has_seen_the_newest_rows, plan_skipping, what_waits
+from tieout.gate.plan.table_scan import for_part_of_the_rows, is_known_to_be_small, plan_table_scan
 from tieout.gate.plan.watermark import WatermarkPlan, locate_watermark, plan_watermark
 from tieout.gate.report import batch_summary
 from tieout.gate.state.baseline import Baseline
@@ -75,7 +77,7 @@ def check_table(reader: TableReader, stored: Baseline | None, context: RunContex
     known = reference.baseline
     if known.watermark.by_day and not position.continues:
         reference = replace(reference, baseline=learn.without_days(known))
-    has_changed = comparable is None or position.moved or not scan.profile.same_as(known.profile)
+    has_changed = comparable is None or position.moved or not _is_as_before(scan.profile, known.profile, context)
     observation = Observation(outline=outline, profile=scan.profile, position=position, has_changed=has_changed)
 
     # Plan and collect the batches.
@@ -101,7 +103,7 @@ def check_table(reader: TableReader, stored: Baseline | None, context: RunContex
         profile=scan.profile,
         was_compared=reference.has_same_rows,
         findings=_findings(reader, judgement, of_past, observation, reference.baseline, context),
-        not_checked=[*scan.not_checked, *judgement.not_checked, *reader.hidden_data()],
+        not_checked=[*scan.not_checked, *what_waits(past_plan, context), *judgement.not_checked, *reader.hidden_data()],
         points=judgement.points,
         batches=[
             ChartedBatch(plan.at, plan.rows, chart_points(one.measured.batch, one.judgement.points))
@@ -118,12 +120,26 @@ def check_table(reader: TableReader, stored: Baseline | None, context: RunContex
 def _scan_whole_table(
     reader: TableReader, baseline: Baseline, watermark_plan: WatermarkPlan, context: RunContext
 ) -> tuple[TableScan, PastPlan]:
-    is_small = is_known_to_be_small(reader.outline, baseline.profile)
+    outline, before = reader.outline, baseline.profile
+    is_small = is_known_to_be_small(outline, before)
     if is_small is None:
         is_small = probe_is_small(reader)
-    plan = plan_table_scan(reader.outline, baseline.profile, is_small)
-    past_plan = plan_past(reader.outline, baseline, watermark_plan, context, is_small)
-    return scan_table(reader, plan, watermark_plan, past_plan, baseline.profile, baseline.salt), past_plan
+    plan = plan_table_scan(outline, before, is_small)
+    of_all = with_partitions(reader, plan_past(outline, baseline, watermark_plan, context, is_small))
+    of_part = with_counts_confirmed(reader, plan_skipping(of_all, outline, baseline, context))
+    if of_part.skipped:
+        partial = for_part_of_the_rows(plan, outline, before, of_part.keeps_distincts)
+        scan = scan_table(reader, partial, watermark_plan, of_part, before, baseline.salt)
+        if reader.is_dry_run or (scan.cells and has_seen_the_newest_rows(of_part, *scan.cells)):
+            return scan, of_part
+    return scan_table(reader, plan, watermark_plan, of_all, before, baseline.salt), of_all
+
+
+def _is_as_before(profile: Profile, before: Profile, context: RunContext) -> bool:
+    """Under ``rescan``, only some readings of a small table have a checksum."""
+    if context.rescan and not (profile.checksum and before.checksum):
+        profile = replace(profile, checksum=before.checksum)
+    return profile.same_as(before)
 
 
 def _findings(

@@ -126,6 +126,16 @@ class Table:
 
 
 @dataclass(frozen=True)
+class Partition:
+    """A part of a table whose rows lie in some days. Days are numbered from 1970, in UTC."""
+
+    first_day: int
+    last_day: int
+    version: str | None
+    """It changes whenever the rows do. None means that they may be changing now."""
+
+
+@dataclass(frozen=True)
 class PartialView:
     """A reason why the account may not see all of a table."""
 

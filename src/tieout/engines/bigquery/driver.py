@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from datetime import datetime
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import google.auth
@@ -17,11 +18,12 @@ from requests.exceptions import SSLError
 
 from tieout.engines.base import CANCEL_SECONDS, Row, text_batches
 from tieout.engines.bigquery.dialect import BigQueryDialect
+from tieout.engines.bigquery.partitions import LISTING, as_partitions
 from tieout.engines.bigquery.types import column_of, with_members
 from tieout.engines.time_travel import TimeTravel
 from tieout.model.errors import ErrorType, TieoutError
 from tieout.model.names import find_name
-from tieout.model.schema import Column, Key, PartialView, Table
+from tieout.model.schema import Column, Key, PartialView, Partition, Table
 from tieout.sql.relation import Relation
 
 if TYPE_CHECKING:
@@ -263,6 +265,23 @@ class BigQuery(TimeTravel):
             partition_column=(partitioning.field or "_PARTITIONTIME") if partitioning else None,
             needs_partition_filter=bool(found.require_partition_filter),
         )
+
+    def partitions(self, table: Table, column: Column) -> list[Partition] | None:
+        if (
+            table.database,
+            table.schema,
+            table.name,
+        ) not in self._with_history or table.partition_column != column.name:
+            return None
+        place = ".".join(map(self.dialect.quote, (table.database or self.connection.host, table.schema)))
+        try:
+            listed = self.look_up(LISTING.format(place=place), {"table": table.name})
+        except TieoutError as error:
+            # The view takes a grant of its own, and without it the table is simply read whole.
+            if error.type not in ("permission", "query"):
+                raise
+            return None
+        return as_partitions(listed, datetime.fromisoformat(self._moment))
 
     def partial_view(self, relation: Relation, table: Table | None) -> PartialView | None:
         """BigQuery shows that a policy applies, but not whether it lets this account see everything."""

@@ -16,9 +16,10 @@ from urllib3.exceptions import ConnectTimeoutError, MaxRetryError, ProtocolError
 
 from tieout.engines.base import BATCH_BYTES, Engine, Row
 from tieout.engines.clickhouse.dialect import ClickHouseDialect
+from tieout.engines.clickhouse.partitions import list_partitions
 from tieout.engines.clickhouse.types import column_of
 from tieout.model.errors import ErrorType, TieoutError
-from tieout.model.schema import Column, PartialView, Table
+from tieout.model.schema import Column, PartialView, Partition, Table
 from tieout.sql.relation import Relation
 from tieout.sql.text import Params, bind
 
@@ -285,6 +286,13 @@ class ClickHouse(Engine):
         )
         first_blocks = self._look_up_if_granted(parts, {"schema": table.schema, "table": table.name})
         return _Storage(self._catalog("uuid", "tables", "name", table.schema, table.name), set(first_blocks or ()))
+
+    def partitions(self, table: Table, column: Column) -> list[Partition] | None:
+        # With FINAL, a row in one partition can hide a row in another.
+        final = self._db.server_settings.get("final")
+        if self._settings.get("final", final.value if final else "0").lower() not in ("0", "false"):
+            return None
+        return list_partitions(self._look_up_if_granted, table, column)
 
     def _look_up_if_granted(self, sql: str, params: Params | None = None) -> list[Row] | None:
         try:

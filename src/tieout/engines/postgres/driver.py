@@ -219,6 +219,9 @@ class PostgreSQL(DeclaresForeignKeys):
     def version(self) -> str | None:
         return str(self._snapshot)
 
+    def whole_day_number(self, instant: str) -> str | None:
+        return f"(CAST({instant} AS DATE) - DATE '1970-01-01')"
+
     def _numbered(self, relation: Relation, number: str, columns: Sequence[str]) -> str:
         # The planner expects as many groups as the column behind the number has values, and so uses no workers.
         # Of a union it knows nothing, and expects few. The second branch is never run.

@@ -13,9 +13,10 @@ from tieout.gate.state.past import BEFORE_ALL, DAYS_IN_A_BLOCK, Cells, Grid
 from tieout.gate.state.sums import Sums
 from tieout.sql.relation import Relation
 
-# A group's number is even for a cell's earlier rows, and odd for its new ones. The oldest cell has 0 and 1.
-_GROUPS_IN_A_CELL = 2
-_NO_CELL = -1
+# A group's number is how many steps its cell starts after the grid does, plus this if its rows are new.
+_NEW = 1_000_000_000
+_OLDEST_CELL = -1
+_NO_CELL = -2
 
 Groups = Mapping[int | None, Results]
 """The results of each group by its number. Those of all the rows together, if they were asked for, are under None."""
@@ -49,15 +50,22 @@ def read_cells(reader: TableReader, grid: Grid, groups: Groups) -> CellSums:
     earlier, arrived = dict[int, Sums](), dict[int, Sums]()
     for number, found in groups.items():
         if number is not None and number != _NO_CELL:
-            is_new = number % _GROUPS_IN_A_CELL
-            (arrived if is_new else earlier)[start_of(grid, number)] = read_sums(reader, found)
+            cells, steps = (arrived, number - _NEW) if number >= _NEW + _OLDEST_CELL else (earlier, number)
+            cells[_start_of(grid, steps)] = read_sums(reader, found)
     return CellSums(earlier, arrived)
 
 
-def start_of(grid: Grid, number: int) -> int:
-    """The start of a group's cell."""
-    steps = number // _GROUPS_IN_A_CELL - 1
-    return BEFORE_ALL if steps < 0 else grid.start + steps * grid.step
+def count_cells(reader: TableReader, relation: Relation, grid: Grid) -> dict[int, int]:
+    """The row count of each cell, by its start."""
+    steps, params = _steps_from_start(reader, grid)
+    relation = replace(relation, params={**relation.params, **params})
+    found = reader.engine.scan_groups(relation, f"COALESCE({steps}, {_NO_CELL})", [], ["COUNT(*)"])
+    in_cells = {number: rows for number, (rows,) in found.items() if number is not None and number != _NO_CELL}
+    return {_start_of(grid, number): int(rows) for number, rows in in_cells.items()}
+
+
+def _start_of(grid: Grid, steps: int) -> int:
+    return BEFORE_ALL if steps == _OLDEST_CELL else grid.start + steps * grid.step
 
 
 def compare_place(reader: TableReader, grid: Grid, operator: str, place: int, parameter: str) -> Condition:
@@ -68,29 +76,30 @@ def compare_place(reader: TableReader, grid: Grid, operator: str, place: int, pa
 
 def _group_number(reader: TableReader, division: Division) -> Condition:
     steps, params = _steps_from_start(reader, division.grid)
-    of_earlier = f"({steps} + 1) * {_GROUPS_IN_A_CELL}"
     number = "NULL"
     if division.is_present:
         is_present, bounds = division.is_present
-        number, params = f"CASE WHEN {is_present} THEN {of_earlier} + 1 END", {**params, **bounds}
+        number, params = f"CASE WHEN {is_present} THEN {steps} + {_NEW} END", {**params, **bounds}
     if division.previous:
         is_past, bounds = reader.is_past(division.previous)
-        number, params = f"CASE WHEN {is_past} THEN {number} ELSE {of_earlier} END", {**params, **bounds}
+        number, params = f"CASE WHEN {is_past} THEN {number} ELSE {steps} END", {**params, **bounds}
     return f"COALESCE({number}, {_NO_CELL})", params
 
 
 def _steps_from_start(reader: TableReader, grid: Grid) -> Condition:
-    """How many steps a row's cell starts after the grid does. It is -1 in the oldest cell, and NULL for no place."""
+    """How many steps a row's cell starts after the grid does. It is NULL for a row that has no place."""
     dialect = reader.dialect
     in_steps, steps_bounds = compare_place(reader, grid, ">=", grid.steps_start, "first_step")
     is_oldest, oldest_bounds = compare_place(reader, grid, "<", grid.start, "first_block")
     if grid.is_time:
-        steps = f"({reader.day_number(grid.column)} - ({grid.start}))"
-        otherwise = f" ELSE FLOOR({steps} / {DAYS_IN_A_BLOCK}) * {DAYS_IN_A_BLOCK}"
+        whole_day = reader.engine.whole_day_number(reader.value(grid.column))
+        steps = f"({whole_day or reader.day_number(grid.column)} - ({grid.start}))"
+        blocks = dialect.quotient(steps, DAYS_IN_A_BLOCK) if whole_day else f"FLOOR({steps} / {DAYS_IN_A_BLOCK})"
+        otherwise = f" ELSE {blocks} * {DAYS_IN_A_BLOCK}"
     else:
         keys_from_start = f"({reader.value(grid.column)} - ({grid.start}))"
         steps, otherwise = f"FLOOR({dialect.as_double(dialect.quotient(keys_from_start, grid.step))})", ""
-    return f"CASE WHEN {in_steps} THEN {steps} WHEN {is_oldest} THEN -1{otherwise} END", {
+    return f"CASE WHEN {in_steps} THEN {steps} WHEN {is_oldest} THEN {_OLDEST_CELL}{otherwise} END", {
         **steps_bounds,
         **oldest_bounds,
     }

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from tieout.gate.collect.cells import CellSums, Division, Groups, read_cells, scan_groups
 from tieout.gate.collect.moments import as_results, read_sums, sums_aggregates
 from tieout.gate.collect.reader import TableReader
+from tieout.gate.collect.skipping import outside_skipped
 from tieout.gate.collect.watermark import Aggregates, watermark_aggregates, watermark_of_groups
 from tieout.gate.plan.past import PastPlan
 from tieout.gate.plan.table_scan import TableScanPlan
@@ -26,6 +27,8 @@ def scan_by_period(
 ) -> PeriodScan:
     """``of_whole`` are aggregates that cannot be added up. The engine takes them over all the rows as well."""
     for_watermark, relation = watermark_aggregates(reader, watermark)
+    if past.held and past.skipped:
+        relation = outside_skipped(reader, relation, past.held, past)
     is_present = reader.compare_time(grid.column, "<=", watermark.now, "present") if grid.is_time else None
     division = Division(grid, watermark.previous if past.held else None, is_present)
 
@@ -40,7 +43,11 @@ def scan_by_period(
     total = groups.pop(None, {})
 
     parts = [read_sums(reader, found) for found in groups.values()]
-    whole = as_results(reader, added_up(parts))
+    # A dry run reads as an empty table.
+    skipped = [] if reader.is_dry_run else [period.sums for period in past.skipped]
+    whole = as_results(reader, added_up([*parts, *skipped]))
     whole |= watermark_of_groups(for_watermark, list(groups.values()))
+    if grid.is_time:
+        whole[grid.column, "until now"] += sum(sums.rows for sums in skipped)
     whole |= {name: total.get(name) for name in of_whole}
     return PeriodScan(whole, read_cells(reader, grid, groups))

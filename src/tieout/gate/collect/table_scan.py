@@ -55,7 +55,8 @@ def scan_table(
         found, cells = _scan_in_cells(reader, plan, watermark, past, past.grid)
     else:
         found = _scan_at_once(reader, plan, relation, for_watermark, salt)
-    profile = _with_sampled_distincts(reader, _read_profile(reader.outline, plan, found))
+    profile = _with_kept_distincts(_read_profile(reader.outline, plan, found), before, plan.kept_columns)
+    profile = _with_sampled_distincts(reader, profile)
     return TableScan(profile, read_watermark(watermark, found), _unmeasured(reader.outline, profile), cells)
 
 
@@ -79,10 +80,15 @@ def _scan_in_cells(
 ) -> PeriodScan:
     """Distinct counts cannot be added up from cells. They get a statement of their own, unless that would be billed."""
     estimates, fields = _estimates(reader, plan), _counted_exactly(reader, plan)
-    if reader.dialect.bills_bytes:
+    if reader.dialect.bills_bytes and not past.skipped:
         return scan_by_period(reader, plan, watermark, past, grid, estimates | _distinct_aggregates(reader, fields))
     found, cells = scan_by_period(reader, plan, watermark, past, grid, {})
-    return PeriodScan(found | _scan_with_distincts(reader, reader.relation, estimates, fields), cells)
+    of_whole = Aggregates(estimates)
+    # The stored sums lack the means of very few values, so a column that has such gaps is averaged afresh.
+    for name in reader.outline.columns:
+        if past.skipped and found[name, "fit"] and (name, "mean") not in found:
+            of_whole |= moments(reader, name, is_guarded=True)
+    return PeriodScan(found | _scan_with_distincts(reader, reader.relation, of_whole, fields), cells)
 
 
 def _checksum(reader: TableReader, salt: int) -> str:
@@ -177,6 +183,14 @@ def _read_column(outline: Outline, name: str, rows: int, found: Results) -> Colu
         among=among,
         counted=counted,
     )
+
+
+def _with_kept_distincts(profile: Profile, before: Profile, names: Collection[str]) -> Profile:
+    columns = dict(profile.columns)
+    for name in names:
+        old = before.columns[name]
+        columns[name] = replace(columns[name], distinct=old.distinct, among=old.among, counted=old.counted)
+    return replace(profile, columns=columns)
 
 
 def _with_sampled_distincts(reader: TableReader, profile: Profile) -> Profile:

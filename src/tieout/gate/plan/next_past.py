@@ -6,6 +6,7 @@ from dataclasses import replace
 from math import ceil, log2
 
 from tieout.gate.findings import GateFinding
+from tieout.gate.plan.skipping import versions_of
 from tieout.gate.state.clock import DAY
 from tieout.gate.state.moves import Move, PastJudgement, Rewrite
 from tieout.gate.state.past import Aspect, Dispute, Grid, Habit, Past, PastReading, Period, Sighting
@@ -24,13 +25,20 @@ _OF_SURPLUS_ROWS = ("volume_spike", "duplicate_rows", "duplicate_keys", "categor
 
 
 def next_past(
-    reading: PastReading, judgement: PastJudgement, others: Sequence[GateFinding], has_changed: bool, now: float
+    reading: PastReading,
+    judgement: PastJudgement,
+    others: Sequence[GateFinding],
+    has_changed: bool,
+    secret: str,
+    now: float,
 ) -> Past:
     """``others`` are the reading's other findings, which cast doubt on the rows that it found new."""
     held, doubted = reading.held, _doubted_by(others)
     periods = list(_earlier_periods(reading, judgement, now))
     periods += [_cell(reading.grid, start, sums, now, doubted) for start, sums in reading.arrived.items()]
     stored = [_without_private_means(period) for period in _joined(periods, reading.grid)]
+    versions = versions_of(stored, reading.partitions, secret)
+    stored = [replace(period, version=version) for period, version in zip(stored, versions, strict=True)]
     return Past(
         grid=reading.grid,
         habit=_next_habit(held.habit, judgement, has_changed, now) if held else Habit(watched_since=now),
@@ -40,12 +48,20 @@ def next_past(
     )
 
 
-def has_news(reading: PastReading, judgement: PastJudgement) -> bool:
-    """Whether the past is worth storing anew, though the table's profile is as it was."""
-    if reading.held is None or judgement.tolerated or judgement.reported:
+def has_news(reading: PastReading, judgement: PastJudgement, secret: str, is_spread: bool) -> bool:
+    """Whether the past is worth storing anew, though the table's profile is as it was.
+
+    If its reading ``is_spread`` over several runs, the next run must know which periods this one has read.
+    """
+    if reading.held is None or judgement.tolerated or judgement.reported or is_spread:
+        return True
+    periods = reading.held.periods
+    if versions_of(periods, reading.partitions, secret) != [period.version for period in periods]:
+        return True
+    if reading.skipped and reading.has_counted_distincts:
         return True
     still_disputed = {move.period.start for rewrite in judgement.rewrites for move in rewrite.moves}
-    return still_disputed != {period.start for period in reading.held.periods if period.dispute}
+    return still_disputed != {period.start for period in periods if period.dispute}
 
 
 def _doubted_by(findings: Sequence[GateFinding]) -> frozenset[str | None]:
@@ -80,7 +96,7 @@ def _earlier_periods(reading: PastReading, judgement: PastJudgement, now: float)
             # A change that is mended bit by bit is still measured against its first extent.
             dispute = Dispute(first.trusted, {aspect: first.extents.get(aspect, extents[aspect]) for aspect in extents})
         if sums.rows or dispute:
-            yield replace(period, sums=sums, read_at=now, version=None, dispute=dispute)
+            yield replace(period, sums=sums, read_at=now, dispute=dispute)
     for start, sums in in_no_period.items():
         yield _cell(reading.grid, start, sums, now)
 
@@ -105,13 +121,11 @@ def _as_one(group: Sequence[Period], grid: Grid) -> Period:
         for aspect, extent in period.dispute.extents.items() if period.dispute else ():
             extents[aspect] += extent
     start, end = grid.cell_start(group[0].start), max(grid.cell_end(period.end - 1) for period in group)
-    is_as_it_was = len(group) == 1 and (start, end) == (group[0].start, group[0].end)
     return Period(
         start=start,
         end=end,
         sums=added_up(period.sums for period in group),
         read_at=min(period.read_at for period in group),
-        version=group[0].version if is_as_it_was else None,
         dispute=Dispute(added_up(map(_trusted, group)), dict(extents)) if extents else None,
         doubted=frozenset().union(*(period.doubted for period in group)),
     )

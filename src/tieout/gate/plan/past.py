@@ -9,7 +9,8 @@ from tieout.gate.state.baseline import Baseline
 from tieout.gate.state.clock import DAY
 from tieout.gate.state.context import RunContext
 from tieout.gate.state.outline import Outline
-from tieout.gate.state.past import Grid, Partition, Past, Period
+from tieout.gate.state.past import Grid, Past, Period
+from tieout.model.schema import Partition
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,7 +3,7 @@
 Throughout, ``before`` is the baseline's profile. A new table's has no rows and no columns.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tieout.gate.state.outline import Key, Outline
 from tieout.gate.state.profile import Profile, key_name
@@ -29,6 +29,8 @@ class TableScanPlan:
     takes_checksum: bool
     tries_checksum_first: bool
     """Most small tables are as they were, and a checksum shows that at a fraction of a profile's cost."""
+    kept_columns: tuple[str, ...] = ()
+    """The columns whose distinct counts are kept from the baseline."""
 
 
 def is_known_to_be_small(outline: Outline, before: Profile) -> bool | None:
@@ -58,6 +60,18 @@ def plan_table_scan(outline: Outline, before: Profile, is_small: bool) -> TableS
         takes_checksum=is_small and bool(outline.columns),
         tries_checksum_first=is_small and _checksum_is_comparable(outline, composite_keys, before),
     )
+
+
+def for_part_of_the_rows(
+    plan: TableScanPlan, outline: Outline, before: Profile, keeps_distincts: bool
+) -> TableScanPlan:
+    """The plan for a scan that skips some periods. Keys are still counted in the whole table."""
+    plan = replace(plan, takes_checksum=False, tries_checksum_first=False)
+    if not keeps_distincts:
+        return plan
+    keys = tuple(name for name in plan.exact_columns if _may_be_key(outline, name, before))
+    kept = tuple(name for name in (*plan.exact_columns, *plan.estimated_columns) if name not in keys)
+    return replace(plan, exact_columns=keys, estimated_columns=(), kept_columns=kept)
 
 
 def _may_be_key(outline: Outline, name: str, before: Profile) -> bool:

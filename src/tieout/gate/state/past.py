@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from tieout.gate.state.clock import DAY
 from tieout.gate.state.sums import Sums, added_up
+from tieout.model.schema import Partition
 
 DAYS_IN_A_BLOCK = 32
 BEFORE_ALL = -(2**64)
@@ -125,14 +126,6 @@ class Past:
     def periods(self) -> Sequence[Period]:
         """They are in order, the oldest first."""
         return self.load_periods()
-
-
-class Partition(NamedTuple):
-    """The days that one of the engine's partitions may hold, and a text that changes whenever its rows do."""
-
-    start: int
-    end: int
-    version: str
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -57,7 +57,8 @@ class ColumnProfile:
     def same_as(self, other: "ColumnProfile") -> bool:
         if (self.type, self.rows, self.nulls, self.unfit) != (other.type, other.rows, other.nulls, other.unfit):
             return False
-        if self.counted == other.counted == "exact" and self.distinct != other.distinct:
+        # A count that was kept from a reading of fewer rows says nothing of these.
+        if self.counted == other.counted == "exact" and self.among == other.among and self.distinct != other.distinct:
             return False
         return isclose(self.mean or 0, other.mean or 0, rel_tol=_ROUNDING, abs_tol=_ROUNDING * (self.deviation or 0))
 

@@ -36,6 +36,7 @@ def test_the_demo_catches_every_fault(way, tmp_path):
     shutil.rmtree("project")
     steps = json.loads(run("env/bin/tieout", "demo", "--output", "json"))["steps"]
     assert [step["fault"] for step in steps if step["fault"] and step["as_planned"]] == [
+        "one country in cents",
         "a lost load",
         "a join that fans out",
         "two errors that cancel",

@@ -19,6 +19,8 @@ from tieout.cli.terminal import print_verdict, say
 from tieout.model.output import to_json
 
 _DAYS = 42
+_COUNTRY_WEIGHTS = {"US": 45, "DE": 25, "FR": 20, "NL": 10}
+_LAST_NIGHT = "ordered_at >= (SELECT date(max(ordered_at)) FROM orders)"
 _MART = "DROP TABLE IF EXISTS mart_orders; CREATE TABLE mart_orders AS SELECT o.* FROM orders AS o"
 _RECONCILE = "reconcile --source orders --target mart_orders --key order_id --sum amount"
 
@@ -40,12 +42,20 @@ _STEPS = (
     ),
     _Step("", "investigate"),
     _Step(
-        "The next night, most of the load is lost.",
+        "The next night, one small country sends its amounts in cents.",
+        "verify --show 2",
+        sql=f"UPDATE orders SET amount = amount * 100 WHERE {_LAST_NIGHT} AND country = 'NL'",
+        fault="one country in cents",
+        must_find="distribution_shift",
+        next_day=True,
+    ),
+    _Step(
+        "That is mended by loading the night again, and now most of the load is lost.",
         "verify",
-        sql="DELETE FROM orders WHERE ordered_at >= (SELECT date(max(ordered_at)) FROM orders) AND order_id % 10 > 0",
+        sql=f"UPDATE orders SET amount = amount / 100.0 WHERE {_LAST_NIGHT} AND country = 'NL';"
+        f" DELETE FROM orders WHERE {_LAST_NIGHT} AND order_id % 10 > 0",
         fault="a lost load",
         must_find="volume_drop",
-        next_day=True,
     ),
     _Step(
         "A mart joins orders to promotions, and some customers have two.",
@@ -132,7 +142,7 @@ def _load(shop: sqlite3.Connection, day: date) -> None:
         (
             rng.randrange(500),
             f"{day} {at // 60:02}:{at % 60:02}:00",
-            rng.choice(["DE", "FR", "US", "US"]),
+            rng.choices(list(_COUNTRY_WEIGHTS), list(_COUNTRY_WEIGHTS.values()))[0],
             rng.randrange(900, 12000) / 100,
         )
         for at in minutes

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from tieout.gate import naming
+from tieout.gate.findings import NotChecked
 from tieout.gate.state.batch import Batch
 from tieout.gate.state.column import SIGNS_OF_DAMAGE, ColumnState
 from tieout.gate.state.inside import Grouping
@@ -164,6 +165,13 @@ def measured_columns(outline: Outline) -> list[str]:
     """The columns that are measured within segments. In a wide table, the numbers come first."""
     names = sorted(outline.columns, key=lambda name: not is_measure(outline, name))
     return names[:MOST_MEASURED_COLUMNS]
+
+
+def unwatched_columns(outline: Outline) -> list[NotChecked]:
+    if len(outline.columns) <= MOST_MEASURED_COLUMNS:
+        return []
+    reason = f"Only {MOST_MEASURED_COLUMNS} of the {len(outline.columns)} columns are measured within segments."
+    return [NotChecked(None, "segments", reason)]
 
 
 def is_measure(outline: Outline, name: str) -> bool:

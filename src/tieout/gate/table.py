@@ -24,6 +24,7 @@ from tieout.gate.findings import GateFinding, NotChecked
 from tieout.gate.plan.batches import looks_for_batches, plan_batches, plan_dry_run
 from tieout.gate.plan.config_changes import config_changes
 from tieout.gate.plan.days import divide_into_days, plan_hour_count
+from tieout.gate.plan.inside import unwatched_columns
 from tieout.gate.plan.past import PastPlan, plan_past
 from tieout.gate.plan.skipping import has_seen_the_newest_rows, plan_skipping, what_waits
 from tieout.gate.plan.table_scan import for_part_of_the_rows, is_known_to_be_small, plan_table_scan
@@ -103,7 +104,13 @@ def check_table(reader: TableReader, stored: Baseline | None, context: RunContex
         profile=scan.profile,
         was_compared=reference.has_same_rows,
         findings=_findings(reader, judgement, of_past, observation, reference.baseline, context),
-        not_checked=[*scan.not_checked, *what_waits(past_plan, context), *judgement.not_checked, *reader.hidden_data()],
+        not_checked=[
+            *scan.not_checked,
+            *unwatched_columns(outline),
+            *what_waits(past_plan, context),
+            *judgement.not_checked,
+            *reader.hidden_data(),
+        ],
         points=judgement.points,
         batches=[
             ChartedBatch(plan.at, plan.rows, chart_points(one.measured.batch, one.judgement.points))

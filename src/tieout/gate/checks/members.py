@@ -43,6 +43,8 @@ _FACTOR_IN_ROWS = 1.4
 # A set is closed once it has had no new member for this long. Before that, only several at once are news.
 _CLOSED_AFTER = 42 * DAY
 _SEVERAL = 2
+# A set with rare members may have more that were never seen. One whose rarest had this many rows is complete.
+_ROWS_OF_THE_RAREST = 20
 
 
 class _Counted(NamedTuple):
@@ -237,7 +239,11 @@ def newcomers(series: Series) -> Outcomes:
     is_closed = now.at - closed_at >= _CLOSED_AFTER
     is_a_break = len(new) >= _SEVERAL and closed_at <= past[len(past) // 4].at
     rows = Hits(sum(new.values()), now.rows)
-    if (is_closed or is_a_break) and len(since_closed) >= LONG_HISTORY - 1 and is_unheard_of(rows, since_closed):
+    if not (is_closed or is_a_break) or len(since_closed) < LONG_HISTORY - 1:
+        return
+    rarest = min(sum(one.counts.get(tag, 0) for one in past) for tag in first_seen)
+    is_complete = is_closed and series.now.text is not None and rarest >= _ROWS_OF_THE_RAREST
+    if is_complete or is_unheard_of(rows, since_closed):
         values = "a value is" if len(new) == 1 else f"{len(new)} values are"
         message = (
             f"{values} new, in {rows.found:,} of {rows.trials:,} rows."

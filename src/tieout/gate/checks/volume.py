@@ -29,6 +29,8 @@ _ROWS_MATTER = 3
 _COUNTING_NOISE = 2
 # A count of fewer rows can halve by chance.
 _FEWEST_TO_HALVE = 20
+# In a table of fewer rows, a count that is merely the lowest so far is no sure fault.
+_FEWEST_FOR_A_RECORD = 30
 # A count is clearly the lowest ever at this share of the record.
 _BELOW_THE_RECORD = 0.8
 # A CRITICAL count is this many times further off than any before, and than its band allows.
@@ -104,7 +106,7 @@ def check_count(count: Count, history: RowCounts, config: TableConfig) -> Judgem
     gap = abs(log(rows + offset) - log(due + offset))
     is_far = gap > _FAR_OUTSIDE * max(expected.worst(side), expected.reach(count.z, side))
     if is_whole_table:
-        is_unheard_of = is_far or is_record
+        is_unheard_of = is_far or (is_record and typical >= _FEWEST_FOR_A_RECORD)
     else:
         may_be_first_weekend = SHORTEST_RHYTHM * len(times) < count.at - times[0] < WEEK - HOUR
         is_unheard_of = is_far and not may_be_first_weekend
@@ -126,7 +128,8 @@ def check_rebuilt(baseline: Baseline, refused: RowCounts, now: float, rows: int,
     # A slide in small steps drags the forecast along with it, but the fixed limit adds the steps up.
     slides = [one for one in by_fixed_limits.findings if (one.type, one.severity) == ("volume_drop", "CRITICAL")]
     is_lowest_ever = rows < _BELOW_THE_RECORD * min(count for _, count in history)
-    if slides and is_lowest_ever and passes(by_history.findings):
+    is_large_enough = median([count for _, count in history]) >= _FEWEST_FOR_A_RECORD
+    if slides and is_lowest_ever and is_large_enough and passes(by_history.findings):
         return replace(by_history, findings=slides)
     return by_history
 

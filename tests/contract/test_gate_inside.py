@@ -154,6 +154,25 @@ def test_an_accepted_loss_does_not_blind_the_gate_to_the_next(gate):
     assert (found["type"], found["segment"]["value"]) == ("category_missing", "store-D")
 
 
+def test_a_column_that_nears_zero_may_reach_it(gate):
+    def load(day, least):
+        gate.db.load("t", "id int, amount float", [(n, least + n * (day + 50) % 997 * 1.013) for n in range(400)])
+        return gate.alarms(at=START + timedelta(day))
+
+    assert [load(day, least) for day, least in enumerate([0.5, 0.4, 0.02, 0.6, 0.3, 0.5, 0.7, 0.4, 0])] == [set()] * 9
+    assert load(9, -0.5) == {("range_change", "amount", "WARNING")}
+
+
+def test_one_stranger_is_news_in_a_set_that_has_long_been_complete(gate):
+    def load(week, last):
+        kinds = [*["article", "video"] * (10 + week % 2), last]
+        gate.db.load("posts", "id int, kind text", [(week * 100 + n, kind) for n, kind in enumerate(kinds)])
+        return gate.alarms(at=START + timedelta(weeks=week))
+
+    assert [load(week, "video") for week in range(9)] == [set()] * 9
+    assert load(9, "website") == {("category_new", "kind", "WARNING")}
+
+
 def stored_text():
     return Path("home/profiles.db").read_bytes().decode(errors="replace")
 

@@ -73,6 +73,8 @@ class Dialect(ABC):
     """Many values are grouped quickly, so the gate can afford larger samples."""
     name_parts: ClassVar[int] = 3
     max_select_items: ClassVar[int] = 1500
+    max_distinct_counts: ClassVar[int] = 10_000
+    """How many exact distinct counts one statement may hold."""
     prefers_joins: ClassVar[bool] = False
     """Two sides are paired faster by a join than by grouping their union."""
     bills_bytes: ClassVar[bool] = False

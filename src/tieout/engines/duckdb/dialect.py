@@ -40,6 +40,8 @@ class DuckDBDialect(Dialect):
     sqlglot_dialect = "duckdb"
     prefers_joins = True
     max_select_items = 20_000
+    # Each count reserves a hash table of some megabytes for each thread, which cannot spill.
+    max_distinct_counts = 16
 
     def text(self, value: str, column: Column) -> str:
         plain = f"CAST({value} AS VARCHAR)"

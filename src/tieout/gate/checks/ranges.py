@@ -23,6 +23,8 @@ _ROUNDING = 0.11
 _POWER_FOR_A_LONG_TAIL = 2
 # A positive value is also far too small at this fraction of the record.
 _FRACTION_OF_THE_LEAST = 0.1
+# If the least value has already been this fraction of its usual size, the column nears zero, and may reach it.
+_NEARS_ZERO = 0.25
 # Times may always reach a year further than they did.
 _DAYS_OF_SLACK = 366
 # A counter gains a digit now and then, so a text may be one character longer than any before.
@@ -82,6 +84,8 @@ def _limit(series: Series, past: _Past, side: int, days_passed: float) -> float:
         return max(limit, record * (record / usual) ** _POWER_FOR_A_LONG_TAIL)
     # These ends are the negated lows of a column that has only had positive values.
     if side == BELOW and record < 0 and series.now.numbers and not series.wanders:
+        if record / usual <= _NEARS_ZERO:
+            return 0.0
         fraction = _FRACTION_OF_THE_LEAST * (record / usual) ** _POWER_FOR_A_LONG_TAIL
         return min(limit, record * fraction)
     return limit

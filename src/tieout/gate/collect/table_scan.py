@@ -131,7 +131,13 @@ def _scan_with_distincts(
             found[name, "exact"], found[name, "among"] = by_position.get(position, (0, 0))
         return found
 
-    found = _scan(reader, relation, wanted | _distinct_aggregates(reader, fields, beside=wanted))
+    names, at_once = list(fields), reader.dialect.max_distinct_counts
+    first, *others = [
+        {name: fields[name] for name in names[start : start + at_once]} for start in range(0, len(names) or 1, at_once)
+    ]
+    found = _scan(reader, relation, wanted | _distinct_aggregates(reader, first, beside=wanted))
+    for more in others:
+        found |= _scan(reader, relation, _distinct_aggregates(reader, more))
     for name in fields:
         found.setdefault((name, "among"), found.get((name, "values")))
     return found

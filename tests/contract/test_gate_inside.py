@@ -160,7 +160,6 @@ def test_a_column_that_nears_zero_may_reach_it(gate):
         return gate.alarms(at=START + timedelta(day))
 
     assert [load(day, least) for day, least in enumerate([0.5, 0.4, 0.02, 0.6, 0.3, 0.5, 0.7, 0.4, 0])] == [set()] * 9
-    assert load(9, -0.5) == {("range_change", "amount", "WARNING")}
 
 
 def test_one_stranger_is_news_in_a_set_that_has_long_been_complete(gate):

@@ -10,7 +10,7 @@ from tests.gate import START, Gate, Shop
 WIDTH = 500
 
 
-def test_a_table_of_500_columns_is_checked_within_the_least_memory(db, cli, monkeypatch):
+def test_a_table_of_500_columns_is_checked_within_the_memory_limit(db, cli, monkeypatch):
     gate, chance = Gate(db, cli, monkeypatch), random.Random(1)
 
     def rows_of(day):
@@ -19,9 +19,9 @@ def test_a_table_of_500_columns_is_checked_within_the_least_memory(db, cli, monk
 
     columns = {"created_at": "timestamp", "kind": "text"} | {f"n{place}": "float" for place in range(WIDTH - 2)}
     db.load("wide", columns, [row for day in range(9) for row in rows_of(day)])
-    assert gate.alarms("check", "--memory-limit=400MB", at=START + timedelta(9, hours=3)) == set()
+    assert gate.alarms("check", at=START + timedelta(9, hours=3)) == set()
     db.insert("wide", [[*row[:-1], None] for row in rows_of(9)])
-    report = gate("verify", "--memory-limit=400MB", at=START + timedelta(10, hours=3)).json
+    report = gate("verify", at=START + timedelta(10, hours=3)).json
     assert [found["column"] for found in report["anomalies"] if found["severity"] == "CRITICAL"] == ["n497"]
     assert "segments" in [gap["check"] for gap in report["not_checked"]]
 

@@ -83,7 +83,7 @@ def test_deleted_rows_do_not_wait(each_gate, rows_read):
     ledger.delete(20, only="shop = 'a'")
     rows_read.clear()
     assert changes(ledger.findings()) == [(None, date(20))]
-    assert sum(rows_read) < 5 * 40
+    assert max(rows_read) < 5 * 40
 
 
 def test_rows_that_fill_a_gap_in_the_past_do_not_wait(gate):

@@ -18,16 +18,13 @@ from tieout.gate.collect.past import list_past_statement, read_past
 from tieout.gate.collect.past_evidence import with_rows_shown
 from tieout.gate.collect.reader import TableReader
 from tieout.gate.collect.references import count_orphans
-from tieout.gate.collect.skipping import with_counts_confirmed, with_partitions
-from tieout.gate.collect.table_scan import TableScan, probe_is_small, scan_table
+from tieout.gate.collect.whole_table import scan_whole_table
 from tieout.gate.findings import GateFinding, NotChecked
 from tieout.gate.plan.batches import looks_for_batches, plan_batches, plan_dry_run
 from tieout.gate.plan.config_changes import config_changes
 from tieout.gate.plan.days import divide_into_days, plan_hour_count
 from tieout.gate.plan.inside import unwatched_columns
-from tieout.gate.plan.past import PastPlan, plan_past
-from tieout.gate.plan.skipping import has_seen_the_newest_rows, plan_skipping, what_waits
-from tieout.gate.plan.table_scan import for_part_of_the_rows, is_known_to_be_small, plan_table_scan
+from tieout.gate.plan.skipping import what_waits
 from tieout.gate.plan.watermark import WatermarkPlan, locate_watermark, plan_watermark
 from tieout.gate.report import batch_summary
 from tieout.gate.state.baseline import Baseline
@@ -72,7 +69,7 @@ def check_table(reader: TableReader, stored: Baseline | None, context: RunContex
 
     # Plan and collect the table scan.
     watermark_plan = plan_watermark(outline, start, now)
-    scan, past_plan = _scan_whole_table(reader, start, watermark_plan, context)
+    scan, past_plan = scan_whole_table(reader, start, watermark_plan, context)
     position = locate_watermark(watermark_plan, scan.watermark, outline, scan.profile, start.profile.rows)
     reference = learn.reference_for(stored, start, changes, scan.profile, outline.config.allow_wider_types, now)
     known = reference.baseline
@@ -122,24 +119,6 @@ def check_table(reader: TableReader, stored: Baseline | None, context: RunContex
         of_past=of_past,
         next_baseline=next_baseline,
     )
-
-
-def _scan_whole_table(
-    reader: TableReader, baseline: Baseline, watermark_plan: WatermarkPlan, context: RunContext
-) -> tuple[TableScan, PastPlan]:
-    outline, before = reader.outline, baseline.profile
-    is_small = is_known_to_be_small(outline, before)
-    if is_small is None:
-        is_small = probe_is_small(reader)
-    plan = plan_table_scan(outline, before, is_small)
-    of_all = with_partitions(reader, plan_past(outline, baseline, watermark_plan, context, is_small))
-    of_part = with_counts_confirmed(reader, plan_skipping(of_all, outline, baseline, context))
-    if of_part.skipped:
-        partial = for_part_of_the_rows(plan, outline, before, of_part.keeps_distincts)
-        scan = scan_table(reader, partial, watermark_plan, of_part, before, baseline.salt)
-        if reader.is_dry_run or (scan.cells and has_seen_the_newest_rows(of_part, *scan.cells)):
-            return scan, of_part
-    return scan_table(reader, plan, watermark_plan, of_all, before, baseline.salt), of_all
 
 
 def _is_as_before(profile: Profile, before: Profile, context: RunContext) -> bool:

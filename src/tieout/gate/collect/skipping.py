@@ -6,7 +6,7 @@ from dataclasses import replace
 from tieout.gate.collect.cells import compare_place, count_cells
 from tieout.gate.collect.reader import Condition, TableReader
 from tieout.gate.plan.past import PastPlan
-from tieout.gate.plan.skipping import stretches, without_recounted
+from tieout.gate.plan.skipping import stretches
 from tieout.gate.state.past import BEFORE_ALL, Grid, Past
 from tieout.sql.relation import Relation
 from tieout.sql.text import every, some
@@ -21,17 +21,12 @@ def with_partitions(reader: TableReader, plan: PastPlan) -> PastPlan:
     return replace(plan, partitions=partitions) if partitions and not reader.hidden_data() else plan
 
 
-def with_counts_confirmed(reader: TableReader, plan: PastPlan) -> PastPlan:
-    """The rows that wait under ``rescan`` are counted. A period that has lost or gained any does not wait."""
-    if plan.held is None or not plan.skipped or plan.partitions:
-        return plan
-    grid = plan.held.grid
+def count_skipped_cells(reader: TableReader, plan: PastPlan) -> dict[int, int]:
+    """The row count of each cell in the skipped periods, and in the gaps that follow them."""
+    if plan.held is None:
+        return {}
     ranges = [(stretch.start, stretch.end) for stretch in stretches(plan.held, plan.skipped)]
-    waiting = reader.relation.where(*_in_any(reader, grid, ranges))
-    (rows,) = reader.engine.scan(waiting, ["COUNT(*)"])
-    if reader.is_dry_run or rows == sum(period.sums.rows for period in plan.skipped):
-        return plan
-    return without_recounted(plan, count_cells(reader, waiting, grid))
+    return count_cells(reader, reader.relation.where(*_in_any(reader, plan.held.grid, ranges)), plan.held.grid)
 
 
 def outside_skipped(reader: TableReader, relation: Relation, held: Past, plan: PastPlan) -> Relation:

@@ -150,6 +150,29 @@ def test_settling_does_not_excuse_a_wiped_day(gate):
     assert brief(settle(ledger)) == [changed("amount", 31, "WARNING")]
 
 
+def test_a_column_that_is_computed_anew_in_every_row_hides_no_other(gate):
+    ledger = Ledger(gate)
+    for _ in range(4):
+        ledger.update("fee = fee * 1.01", 0, ledger.day)
+        assert ledger.next_day() == []
+    ledger.update("amount = 0", 5)
+    assert brief(ledger.next_day()) == [changed("amount", 5, "WARNING")]
+
+
+def test_a_wiped_young_day_warns_before_any_habit_is_known(gate):
+    ledger = Ledger(gate)
+    ledger.update("amount = 0", 27)
+    assert brief(ledger.next_day()) == [changed("amount", 27, "WARNING")]
+
+
+def test_a_huge_late_value_is_no_change_of_unit_but_a_change_of_unit_beside_it_is(gate):
+    ledger = Ledger(gate, columns="paid_at timestamp, shop text, amount float", watched=3)
+    (late,) = ledger.rows_of(15, 60, 1)
+    gate.db.insert("payments", [[*late[:2], 5000.0], *ledger.rows_of(20, 60, 1)])
+    gate.db.execute(f"UPDATE payments SET amount = amount * 100 WHERE date(paid_at) = '{date(20)}'")
+    assert brief(ledger.next_day()) == [changed("amount", 20)]
+
+
 def test_late_rows_and_retention_are_normal_and_hide_no_rewrite(gate, size):
     ledger = Ledger(gate, columns="paid_at timestamp, shop text, amount float")
     for day in range(8):

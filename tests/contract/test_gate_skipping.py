@@ -78,6 +78,15 @@ def test_a_rewrite_is_found_within_the_rescan_time_however_the_runs_fall(gate, c
     assert changes(ledger.next_day(command)) == found
 
 
+def test_a_table_whose_read_periods_all_settle_is_not_taken_for_rebuilt(gate):
+    ledger = Ledger(gate, "--rescan", "30d", days=50)
+    for _ in range(5):
+        ledger.update("amount = amount * 1.02, fee = fee * 1.02", ledger.day - 7, ledger.day - 1)
+        assert ledger.next_day() == []
+    ledger.delete(20, only="shop = 'a'")
+    assert changes(ledger.next_day()) == [(None, date(20))]
+
+
 def test_deleted_rows_do_not_wait(each_gate, rows_read):
     ledger = Ledger(each_gate, *RESCAN, days=50, watched=1)
     ledger.delete(20, only="shop = 'a'")

@@ -29,7 +29,9 @@ _MATTERS_IN_A_STILL_PAST = Size(0.01, 3)
 _MANY_ROWS = Size(0.0, 100)
 _MATTERS = Size(0.05, 5)
 _MATTERS_IN_YOUNG_ROWS = Size(0.1, 10)
+_MATTERS_AT_FIRST = Size(0.2, 10)
 _DRASTIC = Size(0.45, 10)
+_TOTAL = Size(0.9, 10)
 # A move is beyond a habit if it is this many times the largest that was usual, and is worth this many rows.
 _TIMES_THE_HABIT = 4
 _ROWS_BEYOND_A_HABIT = 10
@@ -40,6 +42,7 @@ _TIMES_THE_USUAL_ROWS = 1.5
 # A change is mended once no more than this share of it is left.
 _LEFT_WHEN_MENDED = 0.1
 _MOST_OF_THE_PAST = 2 / 3
+_MOST_COLUMNS = 1 / 2
 
 
 def judge_past(observation: Observation, baseline: Baseline, now: float) -> PastJudgement:
@@ -90,9 +93,14 @@ class _Comparison:
 
     @cached_property
     def is_upheaval(self) -> bool:
+        """Whether most periods hold other rows. One column that is computed anew in every row does not make it so."""
+        numbers = sum(column.mean is not None for column in self.observation.profile.columns.values())
+        moved = defaultdict[int, set[str | None]](set)
+        for move in self.moves:
+            moved[move.period.start].add(move.aspect.column)
+        replaced = sum(None in columns or len(columns) > _MOST_COLUMNS * numbers for columns in moved.values())
         aged_out = len(self.held.periods) - len(self.kept)
-        moved = len({move.period.start for move in self.moves})
-        return aged_out + moved > _MOST_OF_THE_PAST * len(self.present)
+        return aged_out + replaced > _MOST_OF_THE_PAST * len(self.held.periods)
 
     def age(self, period: Period) -> int:
         return age_of(period, self.held.grid, self.baseline.watermark)
@@ -163,8 +171,10 @@ class _Comparison:
 
     def _severity(self, run: Sequence[Move]) -> Severity | None:
         habit, motion, is_young = self.habit, run[0].aspect.motion, self._is_young(run[0].period)
+        if is_young and not habit.is_known_for_young_rows:
+            return "WARNING" if _reaches(run, _TOTAL) else None
         if is_young:
-            matters = habit.is_known_for_young_rows and _reaches(run, _MATTERS_IN_YOUNG_ROWS)
+            matters = _reaches(run, _MATTERS_IN_YOUNG_ROWS)
         elif not habit.is_known:
             matters = self._matters_before_a_habit_is_known(run)
         elif habit.has_moved:
@@ -178,12 +188,13 @@ class _Comparison:
         return "CRITICAL" if _reaches(run, _MATTERS if habit.is_known and not is_young else _DRASTIC) else "WARNING"
 
     def _matters_before_a_habit_is_known(self, run: Sequence[Move]) -> bool:
-        """A change that reaches up to the newest rows may be how they settle, unless it leaves nothing."""
+        """A change that reaches up to the newest rows may be how they settle, unless it is total."""
         motion = run[0].aspect.motion
-        may_be_settling = self.age(run[-1].period) == 0 and not all(move.is_wipe for move in run)
-        if may_be_settling or motion == Motion.FILLED:
+        if motion == Motion.FILLED:
             return False
-        return _reaches(run, _MATTERS if motion == Motion.LOST else _DRASTIC)
+        if self.age(run[-1].period) == 0:
+            return _reaches(run, _TOTAL)
+        return _reaches(run, _MATTERS if motion == Motion.LOST else _MATTERS_AT_FIRST)
 
 
 def _may_be_a_mend(move: Move) -> bool:

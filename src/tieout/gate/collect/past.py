@@ -33,7 +33,8 @@ def read_past(
     if not grids.can_divide(reader.outline, watermark.column):
         return None
     if plan.held and observation.position.continues:
-        is_proven_unchanged = observation.profile.checksum is not None and not observation.has_changed
+        has_same_columns = observation.profile.columns.keys() == baseline.profile.columns.keys()
+        is_proven_unchanged = bool(observation.profile.checksum) and has_same_columns and not observation.has_changed
         if is_proven_unchanged and scanned is None and not (plan.held.has_disputes or context.rescan):
             return None
         return _next_reading(reader, plan, plan.held, scanned, baseline.watermark, watermark, context)

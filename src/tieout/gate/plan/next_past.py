@@ -19,7 +19,7 @@ _MOST_SIGHTINGS_OF_AN_ASPECT = 24
 # Shares are rounded up to a power of two, and to this one at least, so that few sightings describe a habit.
 _SMALLEST_SHARE = 2**-10
 # The counts of comparisons are halved at this number, so that a table which is no longer rebuilt is judged again.
-_MOST_COMPARISONS = 60
+_MOST_COMPARISONS = 12
 # These findings are mended by deleting rows.
 _OF_SURPLUS_ROWS = ("volume_spike", "duplicate_rows", "duplicate_keys", "category_shift")
 
@@ -33,7 +33,9 @@ def next_past(
     now: float,
 ) -> Past:
     """``others`` are the reading's other findings, which cast doubt on the rows that it found new."""
-    held, doubted = reading.held, _doubted_by(others)
+    held = reading.held
+    # A first reading's findings are on the whole table, and must not excuse a change to any part of it for good.
+    doubted = _doubted_by(others if held else ())
     periods = list(_earlier_periods(reading, judgement, now))
     periods += [_cell(reading.grid, start, sums, now, doubted) for start, sums in reading.arrived.items()]
     stored = [_without_private_means(period) for period in _joined(periods, reading.grid)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from math import isclose
 from typing import NamedTuple
 
 from tieout.gate.findings import GateFinding
@@ -15,6 +16,7 @@ _FEW_ROWS = 0.2
 _BEYOND_A_FEW_ROWS = 0.85
 # Values that come or go move a mean by up to about this many times their share.
 _PULL_ON_A_MEAN = 2
+_SAME_SHAPE = 0.2
 
 
 class Move(NamedTuple):
@@ -77,10 +79,20 @@ def moves_between(period: Period, after: Sums, columns: Collection[str]) -> Iter
             continue
         values_moved = abs(new.fit - old.fit) / max(1, old.fit, new.fit)
         for move in _measured(period, after, name, (Motion.EMPTIED, Motion.FILLED, Motion.SHIFTED)):
-            if rows_moved and (move.share < _BEYOND_A_FEW_ROWS or move.extent <= rows_moved):
+            if rows_moved and _may_follow_from_rows(move, old, new, rows_moved):
                 continue
             if move.aspect.motion != Motion.SHIFTED or move.share > _PULL_ON_A_MEAN * values_moved:
                 yield move
+
+
+def _may_follow_from_rows(move: Move, old: ColumnSums, new: ColumnSums, rows_moved: int) -> bool:
+    if move.share < _BEYOND_A_FEW_ROWS or move.extent <= rows_moved:
+        return True
+    if move.aspect.motion != Motion.SHIFTED or not new.magnitude:
+        return False
+    # One huge value moves a column's magnitude far more than its mean. A change of unit moves both alike.
+    was, now = (abs(column.mean or 0) / column.magnitude for column in (old, new))
+    return not isclose(was, now, rel_tol=_SAME_SHAPE)
 
 
 def _measured(period: Period, after: Sums, column: str | None, motions: Sequence[Motion]) -> Iterator[Move]:

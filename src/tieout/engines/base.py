@@ -78,6 +78,8 @@ class Engine(ABC):
     """``snapshot`` if all statements see the same data, else ``per_statement``."""
     confirms_without_hold = False
     """Whether ``confirm_snapshot`` notices a replaced table even if ``hold`` was never called for it."""
+    rolls_up = False
+    """Whether estimates for a whole table cost less in the statement that groups it than in a second one."""
 
     default_schema: str
     database: str | None = None

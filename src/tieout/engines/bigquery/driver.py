@@ -79,6 +79,7 @@ _CATALOG_THREADS = 8
 
 class BigQuery(TimeTravel):
     dialect = BigQueryDialect()
+    rolls_up = True
     _job: Any = None
 
     def _connect(self) -> None:

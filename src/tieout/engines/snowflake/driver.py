@@ -63,6 +63,7 @@ _OPTIONS = (
 
 class Snowflake(TimeTravel, DeclaresForeignKeys):
     dialect = SnowflakeDialect()
+    rolls_up = True
 
     def _connect(self) -> None:
         place, options = self.connection, self.connection.options

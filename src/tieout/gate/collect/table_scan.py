@@ -78,12 +78,14 @@ def _scan_at_once(
 def _scan_in_cells(
     reader: TableReader, plan: TableScanPlan, watermark: WatermarkPlan, past: PastPlan, grid: Grid
 ) -> PeriodScan:
-    """Distinct counts cannot be added up from cells. They get a statement of their own, unless that would be billed."""
+    """Distinct counts cannot be added up from cells, so they get a statement of their own.
+
+    Estimates read every column, so they stay in the first statement if the engine can take them there.
+    """
     estimates, fields = _estimates(reader, plan), _counted_exactly(reader, plan)
-    if reader.dialect.bills_bytes and not past.skipped:
-        return scan_by_period(reader, plan, watermark, past, grid, estimates | _distinct_aggregates(reader, fields))
-    found, cells = scan_by_period(reader, plan, watermark, past, grid, {})
-    of_whole = Aggregates(estimates)
+    rolls_up = reader.engine.rolls_up and not past.skipped
+    found, cells = scan_by_period(reader, plan, watermark, past, grid, estimates if rolls_up else {})
+    of_whole = Aggregates() if rolls_up else estimates
     # The stored sums lack the means of very few values, so a column that has such gaps is averaged afresh.
     for name in reader.outline.columns:
         if past.skipped and found[name, "fit"] and (name, "mean") not in found:

@@ -172,6 +172,29 @@ def test_one_stranger_is_news_in_a_set_that_has_long_been_complete(gate):
     assert load(9, "website") == {("category_new", "kind", "WARNING")}
 
 
+@pytest.mark.parametrize(
+    ("spoil", "expected"),
+    [
+        (lambda rows: rows, []),
+        (without(lambda row: row["store"] == "s7"), [("category_missing", "store", "CRITICAL")]),
+        (lambda rows: [*rows, *[rows[7]] * 5], [("category_shift", "store", "CRITICAL")]),
+        (where(lambda row: row["store"] == "s7", sold=lambda row: None), [("null_rate_change", "sold", "WARNING")]),
+        (where(lambda row: row["store"] == "s7", sold=times("sold", 100)), [("range_change", "sold", "WARNING")]),
+    ],
+)
+def test_in_a_table_with_one_row_for_each_store_one_row_is_news(gate, spoil, expected):
+    def rows_of(day):
+        on = (START + timedelta(day)).date()
+        return [{"on": on, "store": f"s{n}", "sold": 200 + (n * 37 + day * day * 11) % 300} for n in range(50)]
+
+    gate.db.load("daily", "day date, store text, sold int", [row.values() for n in range(20) for row in rows_of(n)])
+    gate.alarms(at=START + timedelta(20, hours=3))
+    gate.db.insert("daily", [row.values() for row in spoil(rows_of(20))])
+    found = gate("verify", "--show", 1, at=START + timedelta(21, hours=3)).json["anomalies"]
+    assert [(one["type"], one["column"], one["severity"]) for one in found] == expected
+    assert [one["segment"]["value"] for one in found] == ["s7"] * len(expected)
+
+
 def stored_text():
     return Path("home/profiles.db").read_bytes().decode(errors="replace")
 

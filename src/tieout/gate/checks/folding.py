@@ -12,9 +12,10 @@ from tieout.model.findings import SEVERITY_RANK, Severity
 # A lost segment is the likeliest cause, then a fault in one segment, then a whole column, and last a broken tie.
 _LOST_SEGMENT, _ONE_SEGMENT, _WHOLE_COLUMN, _BROKEN_TIE, _MIX_OF_ROWS = range(5)
 # These metrics follow the mix of a batch's rows, and so move when a segment comes or goes.
+_SHARES_OF_VALUES = ("value_share", "top_value_share", "distinct_count")
 _OF_THE_MIX = (
-    "value_share",
-    "distinct_count",
+    *_SHARES_OF_VALUES,
+    "duplicate_rate",
     "mean",
     "geometric_mean",
     "segment_scale",
@@ -65,7 +66,7 @@ def folded(findings: Sequence[LocatedFinding], config: TableConfig) -> list[Loca
             effects.append([])
     told = [_with_effects(cause, its_effects) for cause, its_effects in zip(causes, effects, strict=True)]
     of_columns = [one.finding for one in told]
-    told = [one for one in told if not any(_is_restated_by(one.finding, other) for other in of_columns)]
+    told = [one for one in told if not any(_is_restated_by(one.finding, other, config) for other in of_columns)]
     order = {key: place for place, key in enumerate(gravest)}
     return sorted(told, key=lambda one: (-_rank(one.finding), order[one.finding.type, one.finding.column]))
 
@@ -92,7 +93,7 @@ def _likelihood_as_cause(one: LocatedFinding, findings: Sequence[LocatedFinding]
         return _MIX_OF_ROWS, -_rank(found)
     if found.segment:
         return _ONE_SEGMENT, -_rank(found)
-    if isinstance(focus, InSegments) or found.metric in ("value_share", "distinct_count") or found.column is None:
+    if isinstance(focus, InSegments) or found.metric in _SHARES_OF_VALUES or found.column is None:
         return _MIX_OF_ROWS, -_rank(found)
     return _WHOLE_COLUMN, -_rank(found)
 
@@ -153,15 +154,17 @@ def _with_effects(cause: LocatedFinding, effects: Sequence[GateFinding]) -> Loca
     return cause._replace(finding=found)
 
 
-def _is_restated_by(effect: GateFinding, cause: GateFinding) -> bool:
+def _is_restated_by(effect: GateFinding, cause: GateFinding, config: TableConfig) -> bool:
     """Whether a finding only says again what another says. A finding never hides a graver one."""
-    if cause is effect or _rank(cause) < _rank(effect):
+    if cause is effect or _rank(cause) < _rank(effect) or _is_regraded(cause, config):
         return False
     is_same_column = cause.column == effect.column
     if is_same_column and cause.type == "type_changed" and cause.severity != "INFO":
         return True
     if is_same_column and cause.type in ("null_rate_change", "category_missing"):
         return effect.metric == "distinct_count"
+    if is_same_column and cause.type == "orphan_keys":
+        return effect.type in ("category_new", "range_change", "text_shape_change")
     is_repeated_key = cause.metric == "distinct_ratio" and cause.severity == "CRITICAL"
     if is_repeated_key and effect.type == "duplicate_keys":
         return is_same_column

@@ -24,7 +24,7 @@ _UNLIKELY_TO_BE_EMPTY = 1e-4
 _BUDGET_FOR_A_COLUMN = 2e-3
 # It is surely lost at this chance, after two weeks of never missing a batch.
 _SURELY_NOT_EMPTY = 1e-5
-_BATCHES_TO_BE_SURE = 14
+BATCHES_TO_BE_SURE = 14
 # A segment that comes only on some weekdays must have come on this many of each.
 _WEEKS_TO_BE_DUE = 4
 # In a history of this many batches, a segment that was missing once still counts as always there.
@@ -104,7 +104,7 @@ def lost(series: Series) -> Outcomes:
     is_sure = any(
         chances[tag] <= _SURELY_NOT_EMPTY
         and shares[tag] > 2 * max(leavers, default=0)
-        and len(recent) >= _BATCHES_TO_BE_SURE
+        and len(recent) >= BATCHES_TO_BE_SURE
         and all(tag in one.counts for one in recent)
         for tag in shares
     )
@@ -189,7 +189,7 @@ def resized(series: Series) -> Outcomes:
     share = outside[tags[0]]
     factor, largest_swing = abs(log(share.value / share.usual)), _largest_swing(tags[0], recent)
     is_sure = factor >= log(SURE_FACTOR) and share.excess >= FAR_OUTSIDE and factor >= 2 * largest_swing
-    severity: Severity = "CRITICAL" if is_sure and len(recent) >= _BATCHES_TO_BE_SURE else "WARNING"
+    severity: Severity = "CRITICAL" if is_sure and len(recent) >= BATCHES_TO_BE_SURE else "WARNING"
     message = f"one value makes up {share.value:.1%} of the rows, where {share.usual:.1%} is usual."
     if len(tags) > 1:
         message = f"{len(tags)} values are far off their shares. The furthest off{message.removeprefix('one value')}"

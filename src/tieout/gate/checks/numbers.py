@@ -11,7 +11,8 @@ from tieout.gate.checks.shares import FAR_OUTSIDE, SURE_FACTOR, Outcomes, check_
 from tieout.gate.findings import amount, finding
 from tieout.gate.state.baseline import LONG_HISTORY
 from tieout.gate.state.column import ColumnState
-from tieout.gate.state.judgement import Metric
+from tieout.gate.state.focus import Beyond
+from tieout.gate.state.judgement import Focused, Metric
 from tieout.model.findings import Severity
 
 # These are the least changes that matter. Smaller ones come and go in healthy data.
@@ -90,7 +91,9 @@ def outliers(series: Series) -> Outcomes:
         share = series.compare_share("distribution_shift", _share_beyond(last_usual_size, side), _OUTLIERS_MATTER)
         if share and share.is_outside:
             trait = f"the values are far {word} than usual"
-            yield share_finding(series, "distribution_shift", "outlier_rate", share, trait, "WARNING")
+            found = share_finding(series, "distribution_shift", "outlier_rate", share, trait, "WARNING")
+            half_powers = last_usual_size + 1 if side == ABOVE else -last_usual_size
+            yield Focused(found, Beyond(10 ** (half_powers / 2), is_above=side == ABOVE, is_on_size=True))
 
 
 def _end_of_sizes(sizes: Mapping[int, int], side: int) -> int:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from tieout.gate.checks.metrics import TRAITS
 from tieout.gate.checks.odds import Hits, is_unheard_of, pooled
+from tieout.gate.checks.rosters import has_a_row_for_each_member
 from tieout.gate.checks.series import Series
 from tieout.gate.checks.shares import Outcomes
 from tieout.gate.findings import GateFinding, finding
@@ -14,6 +15,7 @@ from tieout.gate.state.column import MARKS, SIGNS_OF_DAMAGE
 from tieout.gate.state.focus import Strangers, WithTrait
 from tieout.gate.state.inside import Grouping
 from tieout.gate.state.judgement import Focused
+from tieout.gate.state.segments import TRAIT_OF_TALLY
 
 _HARMLESS_MARKS = tuple(mark for mark in MARKS if mark not in SIGNS_OF_DAMAGE)
 _OPPOSITES = {
@@ -33,13 +35,19 @@ def traits(series: Series) -> Outcomes:
         past = [hits for batch in series.looked_into(trait.type) if (hits := _hits(batch, column, name))]
         if len(past) < LONG_HISTORY:
             continue
-        if is_unheard_of(now, past):
+        if is_unheard_of(now, past) or _is_in_a_whole_segment(series, name, now, past):
             yield Focused(_finding(column, trait.type, f"{name}_rate", trait.words, now, past), WithTrait(name))
         if name in _OPPOSITES:
             now, past = _others(now), [_others(hits) for hits in past]
             if is_unheard_of(now, past):
                 found = _finding(column, trait.type, f"not_{name}_rate", _OPPOSITES[name], now, past)
                 yield Focused(found, WithTrait(name, has_it=False))
+
+
+def _is_in_a_whole_segment(series: Series, trait: str, now: Hits, past: Sequence[Hits]) -> bool:
+    """One row is a stray in most tables, but not in one that has a single row for each segment."""
+    is_new = now.found > 0 and not pooled(past).found
+    return is_new and trait in TRAIT_OF_TALLY.values() and has_a_row_for_each_member(series)
 
 
 def _is_watched(series: Series, trait: str) -> bool:

@@ -11,13 +11,15 @@ from tieout.gate.collect.reader import TableReader
 from tieout.gate.findings import GateFinding, segment_of
 from tieout.gate.state.baseline import Baseline
 from tieout.gate.state.context import RunContext
-from tieout.gate.state.focus import Beyond, Breaking, InSegments
+from tieout.gate.state.focus import Breaking, InSegments
+from tieout.gate.state.inside import Grouping
 from tieout.gate.state.judgement import LocatedFinding, TableJudgement
 from tieout.gate.state.observation import Observation
 from tieout.sql.relation import Relation, aliased
 
 # Each search for a segment reads the batch again, so only the gravest findings get one.
 _MOST_LOCATED = 5
+_MOST_DIVIDERS = 16
 # A segment stands out if its share of the fault is this many times its share of the rows, and that is no chance.
 _TIMES_ITS_SHARE = 1.5
 _TOO_UNLIKELY = 1e-4
@@ -43,7 +45,7 @@ def with_evidence(
 def _with_count(reader: TableReader, located: LocatedFinding) -> GateFinding:
     """A range has only its ends, so the rows beyond it are counted now."""
     found = located.finding
-    if not (isinstance(located.focus, Beyond) and (condition := is_faulty(reader, found, located.focus))):
+    if not (found.metric == "rows_out_of_range" and (condition := is_faulty(reader, found, located.focus))):
         return found
     rows = shown_relation(reader, located.rows)
     faulty, total = map(int, reader.engine.scan(rows, [reader.dialect.count_if(condition), "COUNT(*)"]))
@@ -55,7 +57,9 @@ def _with_segment(reader: TableReader, located: LocatedFinding, may_show: bool) 
     if located.batch is None or found.segment or isinstance(focus, InSegments):
         return found
     own = focus.tie.columns if isinstance(focus, Breaking) else (found.column,)
-    dividers = [name for name in located.batch.inside.segments if name not in own]
+    inside = located.batch.inside
+    codes = dict.fromkeys([*inside.segments, *inside.grouped_by(Grouping.VALUE)])
+    dividers = [name for name in codes if name not in own][:_MOST_DIVIDERS]
     condition, usual_rate = is_faulty(reader, found, focus), _usual_rate(found)
     if not (dividers and condition) or usual_rate is None:
         return found
@@ -64,7 +68,7 @@ def _with_segment(reader: TableReader, located: LocatedFinding, may_show: bool) 
     rows = shown_relation(reader, located.rows)
     candidates = find_concentrations(reader, rows, condition, usual_rate, dividers, dividers if may_show else listed)
     best = min(candidates, key=lambda one: _log_of_chance(one, usual_rate), default=None)
-    if best is None or _log_of_chance(best, usual_rate) > log(_TOO_UNLIKELY):
+    if best is None or not (_is_just_its_rows(best) or _log_of_chance(best, usual_rate) <= log(_TOO_UNLIKELY)):
         return found
     share_of_fault, share_of_rows = _shares(best, usual_rate)
     segment = segment_of(best.column, best.label, share_of_fault, share_of_rows)
@@ -74,6 +78,10 @@ def _with_segment(reader: TableReader, located: LocatedFinding, may_show: bool) 
         f"{segment.share_of_fault:.0%} of these are in one {best.column}, which has {share_of_rows:.1%} of the rows."
     )
     return replace(found, segment=replace(segment, is_public=best.column in listed), message=f"{found.message} {where}")
+
+
+def _is_just_its_rows(one: Concentration) -> bool:
+    return one.faulty == one.rows == one.all_faulty < one.all_rows
 
 
 def _usual_rate(found: GateFinding) -> float | None:

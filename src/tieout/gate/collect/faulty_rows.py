@@ -56,8 +56,9 @@ def is_faulty(reader: TableReader, found: GateFinding, focus: Focus | None) -> s
             return row_test(reader, tie).is_broken
         case WithTrait(trait, has_it):
             return _with_trait(reader, name, trait, has_it)
-        case Beyond(limit, is_above):
-            return f"{ranged_value(reader, name)} {'>' if is_above else '<'} {limit:.6g}"
+        case Beyond(limit, is_above, is_on_size):
+            value = ranged_value(reader, name)
+            return f"{f'ABS(NULLIF({value}, 0))' if is_on_size else value} {'>' if is_above else '<'} {limit:.6g}"
         case Strangers(Grouping.SHAPE, shapes):
             shape = shape_of(reader.dialect, pattern(reader.dialect, word(reader, name)))
             return f"{reader.value(name)} IS NOT NULL AND {shape} IN ({', '.join(shapes)})"

@@ -94,6 +94,7 @@ def _codes(
     kept = [name for batch in last for name in batch.inside.grouped_by(Grouping.VALUE) if name in guide]
     kept = [name for name in kept if _can_be_code(outline, name) and _recurs(name, recent)]
     fresh = [name for name, state in guide.items() if _looks_like_code(outline, name, state) and _recurs(name, recent)]
+    fresh += [name for name in guide if name not in fresh and _may_be_roster(outline, name, recent)]
     fresh.sort(key=lambda name: (guide[name].moments is not None, guide[name].distinct))
 
     chosen = [name for name in outline.config.segments if not outline.is_opaque(name)]
@@ -119,6 +120,13 @@ def _looks_like_code(outline: Outline, name: str, state: ColumnState) -> bool:
     return state.distinct <= MOST_VALUES and rows_for_each >= _ROWS_FOR_EACH_VALUE
 
 
+def _may_be_roster(outline: Outline, name: str, recent: Sequence[Batch]) -> bool:
+    """Whether the last batches each had the same number of values, as they do with one row for each store."""
+    counts = {state.distinct for batch in recent[-3:] if (state := batch.states.get(name))}
+    is_label = _can_be_code(outline, name) and not is_measure(outline, name)
+    return is_label and len(recent) > 1 and len(counts) == 1 and 1 < (counts.pop() or 0) <= MOST_VALUES
+
+
 def _recurs(name: str, recent: Sequence[Batch]) -> bool:
     """Whether the commonest values of one of the last batches were there in the batch before it."""
     lists = [state.frequent for batch in recent[-3:] if (state := batch.states.get(name)) and state.frequent]
@@ -141,7 +149,7 @@ def _segment_columns(
 ) -> list[str]:
     listed = [name for name in codes if name in outline.config.segments]
     kept = [name for batch in last for name in batch.inside.segments if name in codes]
-    varied = [name for name in codes if name in guide and (guide[name].distinct or 0) > 1]
+    varied = [name for name in codes if name in guide and 1 < (guide[name].distinct or 0) < guide[name].values]
     # A label is likelier to name a source than a number is, and a fault hides best among many segments.
     varied.sort(key=lambda name: (guide[name].moments is not None, -min(guide[name].distinct or 0, _FEW_NUMBERS)))
     return list(dict.fromkeys([*listed, *kept, *varied]))[: max(_MOST_SEGMENT_COLUMNS, len(listed))]

@@ -45,6 +45,8 @@ class Beyond:
 
     limit: float
     is_above: bool
+    is_on_size: bool = False
+    """Whether the limit is on a number's size, whatever its sign. Zero has no size."""
 
 
 @dataclass(frozen=True)

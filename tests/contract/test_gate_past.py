@@ -159,6 +159,15 @@ def test_a_column_that_is_computed_anew_in_every_row_hides_no_other(gate):
     assert brief(ledger.next_day()) == [changed("amount", 5, "WARNING")]
 
 
+def test_correcting_one_huge_value_is_normal_where_values_are_corrected_by_habit(gate):
+    ledger = Ledger(gate)
+    for day in range(4):
+        ledger.update("amount = amount + 1", day + 1, only="shop = 'a'")
+        assert ledger.next_day() == []
+    ledger.update("amount = 300", 15, only="id % 40 = 0")
+    assert "history_changed" not in {found["type"] for found in ledger.next_day()}
+
+
 def test_a_wiped_young_day_warns_before_any_habit_is_known(gate):
     ledger = Ledger(gate)
     ledger.update("amount = 0", 27)

@@ -147,8 +147,13 @@ class _Comparison:
         if motion == Motion.GAINED and not (move.share >= _DRASTIC.share and self._is_overfull(move)):
             return False
         usual = self.habit.usual_share(move.aspect, self.age(move.period))
+        if not usual:
+            return True
+        # Where values are corrected by habit, a heavy tail now and then makes one correction look like many.
+        if motion == Motion.SHIFTED and move.share_of_mean < _DRASTIC.share and not move.is_wipe:
+            return False
         is_beyond = move.share > _TIMES_THE_HABIT * usual or (move.is_wipe and usual < 1)
-        return not usual or (is_beyond and move.extent >= _ROWS_BEYOND_A_HABIT)
+        return is_beyond and move.extent >= _ROWS_BEYOND_A_HABIT
 
     def _is_overfull(self, move: Move) -> bool:
         rows_in_a_step = move.after.rows / (move.period.end - move.period.start)

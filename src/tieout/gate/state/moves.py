@@ -14,8 +14,7 @@ _ROUNDING = 1e-7
 # Rows that come or go move every column. If they are fewer than this share, they cannot move one by the larger share.
 _FEW_ROWS = 0.2
 _BEYOND_A_FEW_ROWS = 0.85
-# Values that come or go move a mean by up to about this many times their share.
-_PULL_ON_A_MEAN = 2
+# A column keeps its shape if the ratio of its mean to its magnitude changes by less than this share.
 _SAME_SHAPE = 0.2
 
 
@@ -32,6 +31,12 @@ class Move(NamedTuple):
     @property
     def share(self) -> float:
         return self.extent / self.among
+
+    @property
+    def share_of_mean(self) -> float:
+        """How far the column's mean moved, as a share of itself. One huge value moves it less than the magnitude."""
+        old, new = (sums.columns[self.aspect.column or ""].mean or 0.0 for sums in (self.before, self.after))
+        return abs(new - old) / max(abs(old), abs(new)) if old != new else 0.0
 
     @property
     def is_wipe(self) -> bool:
@@ -77,16 +82,15 @@ def moves_between(period: Period, after: Sums, columns: Collection[str]) -> Iter
         old, new = before.columns.get(name), after.columns.get(name)
         if old is None or new is None or old == new:
             continue
-        values_moved = abs(new.fit - old.fit) / max(1, old.fit, new.fit)
         for move in _measured(period, after, name, (Motion.EMPTIED, Motion.FILLED, Motion.SHIFTED)):
-            if rows_moved and _may_follow_from_rows(move, old, new, rows_moved):
-                continue
-            if move.aspect.motion != Motion.SHIFTED or move.share > _PULL_ON_A_MEAN * values_moved:
+            # Values that are filled or emptied move a mean as rows that come or go do.
+            came_or_went = rows_moved + (abs(new.fit - old.fit) if move.aspect.motion == Motion.SHIFTED else 0)
+            if not (came_or_went and _may_follow_from(came_or_went, move, old, new)):
                 yield move
 
 
-def _may_follow_from_rows(move: Move, old: ColumnSums, new: ColumnSums, rows_moved: int) -> bool:
-    if move.share < _BEYOND_A_FEW_ROWS or move.extent <= rows_moved:
+def _may_follow_from(came_or_went: int, move: Move, old: ColumnSums, new: ColumnSums) -> bool:
+    if move.share < _BEYOND_A_FEW_ROWS or move.extent <= came_or_went:
         return True
     if move.aspect.motion != Motion.SHIFTED or not new.magnitude:
         return False

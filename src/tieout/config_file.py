@@ -17,6 +17,9 @@ T = TypeVar("T")
 SECTIONS = ("connections", "defaults", "reconcile", "tables")
 # YAML reads these as octal, hexadecimal, binary or base 60, which nobody means by 01234 or 12:30.
 _OTHER_BASE = re.compile(r"[+-]?(0[0-9_xbo]|[0-9_]+:)")
+_TEXT_TAG = "tag:yaml.org,2002:str"
+LINE_FIELD = "\0line"
+"""Under this name, which nobody types, each rule holds the number of its line."""
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 20
 MAX_VALUES = 500_000
@@ -61,6 +64,9 @@ class _Loader(yaml.SafeLoader):
         for key, value in node.value:
             if str(key.value) in ("null_text", "null-text", "param"):
                 _keep_nulls_as_text(value, of_parameters=key.value == "param")
+            if key.value == "rules" and isinstance(value, yaml.SequenceNode):
+                for rule in value.value:
+                    _prepare_rule(rule)
             if str(key.value) in seen:
                 raise yaml.MarkedYAMLError(note="a field is repeated", problem_mark=key.start_mark)
             seen.add(str(key.value))
@@ -76,7 +82,25 @@ def _keep_nulls_as_text(node: yaml.Node, *, of_parameters: bool) -> None:
     real_nulls = ("", "null") if of_parameters else ("",)
     for item in items:
         if item.tag == "tag:yaml.org,2002:null" and item.value not in real_nulls:
-            item.tag = "tag:yaml.org,2002:str"
+            item.tag = _TEXT_TAG
+
+
+def _prepare_rule(rule: yaml.Node) -> None:
+    """A rule's values are the text that was typed. It also gains its line, for an error to name."""
+    if not isinstance(rule, yaml.MappingNode) or any(key.value == LINE_FIELD for key, _ in rule.value):
+        return
+    for key, value in rule.value:
+        if isinstance(value, yaml.SequenceNode):
+            items = value.value
+        else:
+            is_flag = key.value in ("not_null", "unique") and value.tag.endswith(":bool")
+            items = [] if is_flag or value.tag.endswith(":null") else [value]
+        for item in items:
+            if isinstance(item, yaml.ScalarNode):
+                item.tag = _TEXT_TAG
+    rule.value.append(
+        (yaml.ScalarNode(_TEXT_TAG, LINE_FIELD), yaml.ScalarNode(_TEXT_TAG, str(rule.start_mark.line + 1)))
+    )
 
 
 def read_config(path: str | Path) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import pytest
 
 import tieout
 from tests.services import Endpoint
-from tieout.gate import run
+from tieout.gate import table_rules
 from tieout.gate.findings import Segment
 from tieout.notify.news import news
 
@@ -22,7 +22,7 @@ def with_evidence(gate, monkeypatch):
         gate.orders(100)
         gate("check")
         gate.orders(10)
-        check_table = run.check_table
+        check_table = table_rules.check_table
 
         def with_values(reader, baseline, context):
             checked = check_table(reader, baseline, context)
@@ -32,7 +32,7 @@ def with_evidence(gate, monkeypatch):
             findings = [replace(one, **evidence) for one in checked.findings]
             return replace(checked, findings=findings)
 
-        monkeypatch.setattr(run, "check_table", with_values)
+        monkeypatch.setattr(table_rules, "check_table", with_values)
 
     return prepare
 
@@ -88,13 +88,13 @@ def test_another_rewritten_day_is_another_finding(gate, with_evidence):
     again = gate("check").json
     assert all(found["since"] for found in again["anomalies"])
 
-    rewrite = run.check_table
+    rewrite = table_rules.check_table
 
     def on_another_day(*arguments):
         checked = rewrite(*arguments)
         return replace(checked, findings=[replace(one, period="2030-01-02") for one in checked.findings])
 
-    gate.monkeypatch.setattr(run, "check_table", on_another_day)
+    gate.monkeypatch.setattr(table_rules, "check_table", on_another_day)
     other = gate("check").json
     assert {found["since"] for found in other["anomalies"]} == {None}
 

@@ -85,6 +85,8 @@ class Dialect(ABC):
     """Hashes a row more slowly than it streams one, so that checksums never pay."""
     needs_added_functions: ClassVar[bool] = False
     """Matches patterns and takes digests with functions that tieout adds, which another client lacks."""
+    whole_pattern: ClassVar[str] = "^(?:{})$"
+    """What makes a regular expression match all of a text, and not just a part."""
     utc_suffix: ClassVar[str] = "+00:00"
     """What ends the text of a time in UTC, for a client whose session may be in another zone."""
 
@@ -225,9 +227,13 @@ class Dialect(ABC):
         """The number of code points."""
         return f"LENGTH({text})"
 
-    @abstractmethod
     def matches(self, text: str, pattern: str) -> str:
         """Whether all of the text matches one of tieout's own patterns, which hold no quote or backslash."""
+        return self.matches_whole(text, f"'{self.whole_pattern.format(pattern)}'")
+
+    @abstractmethod
+    def matches_whole(self, text: str, whole_pattern: str) -> str:
+        """The same, for a literal or a bound value that holds a pattern as ``whole_pattern`` wraps it."""
 
     def replace_all(self, text: str, pattern: str, replacement: str) -> str:
         """The text with every match of one of tieout's own patterns replaced. Case matters."""

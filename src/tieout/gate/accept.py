@@ -48,6 +48,8 @@ class _Acceptance:
 
 def propose(database: Database, request: AcceptRequest, config: GateConfig, stored: StoredScope) -> Proposal:
     type = request.type and find_name(request.type, HINTS, "type of finding", "the gate")
+    if type == "rule_failed":
+        raise TieoutError("usage", "A rule cannot be accepted away. Change it in the config, or mute it for a time.")
     ((name, table),) = database.catalog(stored.baselines).named([request.table]).items()
     label, held, now = name.label(database.default_schema), stored.baselines.get(name), settings.now()
     baseline = codec.decode(held) if held else None
@@ -69,7 +71,9 @@ def propose(database: Database, request: AcceptRequest, config: GateConfig, stor
     health, changes = [], []
     if checked := acceptance.checked:
         standing = [found for found in checked.findings if found not in acceptance.accepted]
-        health.append(health_of(TableOutcome(name=name, label=label, findings=standing, checked=checked)))
+        # No rule is tested here, so a table that failed one stays as its last check left it.
+        if not any(one.type == "rule_failed" for one in stored.first_raised.get(name, {})):
+            health.append(health_of(TableOutcome(name=name, label=label, findings=standing, checked=checked)))
     else:
         changes.append("The table is gone, and its baseline is forgotten.")
     if acceptance.baseline:

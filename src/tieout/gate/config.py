@@ -1,6 +1,6 @@
 """The ``tables:`` section of ``tieout.yml``: a user's way to disagree with the gate."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from fnmatch import fnmatchcase
@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Literal, cast
 
 from tieout.gate.findings import HINTS, GateFinding
+from tieout.gate.rule_config import RuleConfig, read_rules
+from tieout.gate.rules import Rule, with_distinct_names
 from tieout.model.errors import TieoutError
 from tieout.model.findings import Severity
 from tieout.model.names import find_name, shown
@@ -31,9 +33,12 @@ class _Strict:
 class _ForCheck(_Strict):
     type: str
     column: str | None = None
+    rule: str | None = None
 
-    def covers(self, type: str, column: str | None) -> bool:
-        return self.type == type and (self.column is None or _matches(column or "", self.column))
+    def covers(self, type: str, column: str | None, rule: str | None = None) -> bool:
+        is_its_column = self.column is None or _matches(column or "", self.column)
+        is_its_rule = self.rule is None or _matches(rule or "", self.rule)
+        return self.type == type and is_its_column and is_its_rule
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,6 +66,8 @@ class TableConfig(_Strict):
     rescan: str | None = None
     checks: tuple[Override, ...] = ()
     mute: tuple[Mute, ...] = ()
+    rules: tuple[RuleConfig, ...] = ()
+    """This field gives the JSON Schema its shape. The rules that were read are in ``GateConfig.rules``."""
 
     @property
     def key_columns(self) -> tuple[str, ...]:
@@ -77,13 +84,13 @@ class TableConfig(_Strict):
     def graded(self, found: GateFinding) -> GateFinding:
         """The finding with the severity that the user has set for it."""
         for check in self.checks:
-            if check.severity and check.covers(found.type, found.column):
+            if check.severity and check.covers(found.type, found.column, found.rule):
                 found = replace(found, severity=cast(Severity, check.severity.upper()))
         return found
 
     def muted(self, found: GateFinding, today: date) -> GateFinding:
         for mute in self.mute:
-            if today <= mute.until and mute.covers(found.type, found.column):
+            if today <= mute.until and mute.covers(found.type, found.column, found.rule):
                 message = f"{found.message[:-1]} (muted until {mute.until}: {mute.reason})."
                 return replace(found, severity="INFO", message=message)
         return found
@@ -93,10 +100,15 @@ class TableConfig(_Strict):
 class GateConfig:
     entries: Mapping[str, TableConfig] = field(default_factory=dict)
     """Each is under a table's name, or a pattern with ``*`` and ``?``."""
+    rules: Mapping[str, Sequence[Rule]] = field(default_factory=dict)
+    """They are under the same names."""
 
     def patterns_for(self, table: TableId, default_schema: str) -> list[str]:
-        names = (table.label(default_schema), table.label(None))
-        return [pattern for pattern in self.entries if any(_matches(name, pattern) for name in names)]
+        return [pattern for pattern in self.entries if names_table(pattern, table, default_schema)]
+
+    def rules_of(self, table: TableId, default_schema: str) -> list[Rule]:
+        lists = [rules for pattern, rules in self.rules.items() if names_table(pattern, table, default_schema)]
+        return with_distinct_names([rule for rules in lists for rule in rules])
 
     def of(self, table: TableId, default_schema: str) -> TableConfig:
         """Every entry that matches, in the file's order: lists add up, and a later setting wins."""
@@ -127,6 +139,7 @@ def read_gate_config(path: str | Path | None) -> GateConfig:
     from tieout.config_file import checked, read_config
 
     section = read_config(path).get("tables") or {}
+    rules = _take_rules(section, str(path))
     entries = checked(TypeAdapter(dict[str, TableConfig]), section, f"{path}: tables")
     for name, entry in entries.items():
         place = f"{path}: tables.{shown(name)}"
@@ -143,7 +156,22 @@ def read_gate_config(path: str | Path | None) -> GateConfig:
             raise TieoutError("config", f"{place}: a mute needs a reason.")
         if entry.rescan is not None and not _is_positive_duration(entry.rescan):
             raise TieoutError("config", f"{place}: rescan takes a duration above 0, such as 7d or 12h.")
-    return GateConfig(entries)
+    return GateConfig(entries, rules)
+
+
+def _take_rules(section: object, path: str) -> dict[str, list[Rule]]:
+    """The rules are taken out of the section and read apart, so that an error can name a rule and its line."""
+    rules = {}
+    for name, entry in section.items() if isinstance(section, dict) else ():
+        if isinstance(entry, dict) and isinstance(entry.get("rules"), list):
+            written = entry["rules"]
+            section[name] = {field: value for field, value in entry.items() if field != "rules"}  # type: ignore[index]
+            rules[str(name)] = [rule for one in written for rule in read_rules(one, path)]
+    return {name: stated for name, stated in rules.items() if stated}
+
+
+def names_table(pattern: str, table: TableId, default_schema: str) -> bool:
+    return any(_matches(name, pattern) for name in (table.label(default_schema), table.label(None)))
 
 
 def _is_positive_duration(text: str) -> bool:

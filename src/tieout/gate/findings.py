@@ -41,6 +41,7 @@ HINTS = {
     "range_change": "Look for a sentinel value, a changed unit in one source, or ids from another system.",
     "time_of_day_shift": "Look for a time zone that was dropped or applied twice, or for times cut to their date.",
     "history_changed": "Look for a backfill, an update or a delete that reached old rows.",
+    "rule_failed": "Mend the data. If the rule is wrong, change it in the config, since `tieout accept` leaves it.",
 }
 
 
@@ -73,6 +74,8 @@ class GateFinding(Finding):
     segment: Segment | None = None
     since: str | None = None
     """When it was first raised, if it has stood since."""
+    rule: str | None = None
+    """The name of the rule that failed."""
     sample: Sequence[Mapping[str, str | None]] | None = None
     """Some of its rows, if ``show`` asked for them."""
 

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from tieout.engines.run import Statement
 from tieout.gate.findings import GateFinding
+from tieout.gate.rules import RuleResult
 from tieout.model.findings import FailOn, findings_json, passes
 
 
@@ -29,7 +30,8 @@ class GateResult:
     anomalies: Sequence[GateFinding] = ()
     not_checked: Sequence[Mapping[str, str | None]] = ()
     errors: Sequence[Mapping[str, str]] = ()
-    """The tables that could not be read: ``table``, ``type`` and ``message``."""
+    """The tables that could not be read, and the rules that could not run: ``table``, ``type`` and ``message``."""
+    rules: Sequence[RuleResult] = ()
     require_baseline: bool = False
     statements: Sequence[Statement] | None = None
     """What a dry run held back. A dry run checks nothing, so it has not passed."""
@@ -52,8 +54,13 @@ class GateResult:
             parts.append(f"{new} without a baseline" + (" (--require-baseline)" if self.require_baseline else ""))
         if self.tables_learned:
             parts.append(f"{len(self.tables_learned)} learned")
-        if self.errors:
-            parts.append(f"{len(self.errors)} could not be read")
+        if unread := sum("rule" not in error for error in self.errors):
+            parts.append(f"{unread} could not be read")
+        if self.rules:
+            held, total = sum(rule.passed for rule in self.rules), len(self.rules)
+            parts.append(f"{held:,} of {total:,} rule{'' if total == 1 else 's'} passed")
+        if broken := len(self.errors) - unread:
+            parts.append(f"{broken:,} could not run")
         found = ", ".join(f"{counts[level]} {level}" for level in ("critical", "warning", "info") if counts[level])
         word = "FAILED" if not self.passed else "PASSED" if self.fail_on else "DONE"
         return f"{word}: {', '.join(parts)}; {found or 'no findings'}."
@@ -77,6 +84,7 @@ class GateResult:
             "tables_learned": list(self.tables_learned),
             "failed_tables_learned": list(self.failed_tables_learned),
             **findings_json(self.anomalies),
+            "rules": [rule.to_dict() for rule in self.rules],
             "not_checked": [dict(entry) for entry in self.not_checked],
             "errors": [dict(entry) for entry in self.errors],
         }

@@ -20,12 +20,14 @@ from tieout.gate.plan.late_parents import Notes, noted_lateness, with_noted_late
 from tieout.gate.plan.references import after_accepting
 from tieout.gate.request import CheckRequest, Command, ProfileRequest, VerifyRequest
 from tieout.gate.result import Approval, GateResult
+from tieout.gate.rules import References, Rule, RuleResult
 from tieout.gate.selection import Selection, select_tables
 from tieout.gate.state import codec
 from tieout.gate.state.context import RunContext
 from tieout.gate.state.profile import key_name
 from tieout.gate.state.references import Link
-from tieout.gate.table import CheckedTable, check_table
+from tieout.gate.table import CheckedTable
+from tieout.gate.table_rules import TestedRules, check_with_rules
 from tieout.model.errors import TieoutError
 from tieout.model.findings import SEVERITY_RANK, FailOn, passes
 from tieout.model.names import shown
@@ -96,10 +98,15 @@ class TableOutcome:
     is_refused: bool = False
     """Whether a finding, or a day off, keeps the reading out of the baseline."""
     update: BaselineUpdate | None = None
+    rules: TestedRules = field(default_factory=TestedRules)
+
+    @property
+    def rule_results(self) -> list[RuleResult]:
+        return [replace(result, table=self.label) for result in self.rules.results]
 
     @property
     def not_checked(self) -> list[NotChecked]:
-        return [*self.unread_links, *(self.checked.not_checked if self.checked else ())]
+        return [*self.rules.not_checked, *self.unread_links, *(self.checked.not_checked if self.checked else ())]
 
     @property
     def had_baseline(self) -> bool:
@@ -152,6 +159,7 @@ def check_tables(
         checked_before=run.stored.checked_at,
         is_against=run.against is not None,
         built=built,
+        has_rules=run.command.gates,
     )
     outcomes = []
     for number, name in enumerate(selection.tables, 1):
@@ -161,7 +169,8 @@ def check_tables(
             outcomes.append(_check_one(run, selection, parents, name, baselines.get(name), is_by_design, may_learn))
         except TieoutError as error:
             database.recover_from(error)
-            outcomes.append(TableOutcome(name=name, label=label, error=error))
+            untested = TestedRules(results=_untested(_rules_of(run, name), error.message))
+            outcomes.append(TableOutcome(name=name, label=label, error=error, rules=untested))
     return RunOutcome(selection, outcomes)
 
 
@@ -179,14 +188,17 @@ def _check_one(
     baseline = codec.decode(stored) if stored else None
     context = _context(run, selection, name, config)
     unread_links: Sequence[NotChecked] = ()
+    rules = _rules_of(run, name)
+    tested = TestedRules(results=_untested(rules, "The table is gone."))
     known = baseline.references if baseline else ()
     if table is not None:
         links, unread_links = parents.links_of(table, known, run.tested_keys.get(name, ()))
+        links = [link for link in links if not any(_states_link(rule, link) for rule in rules)]
         # A build's parent will not catch up, whatever production's does.
         noted = {} if context.is_build else run.stored.notes.get(name, {})
         context = replace(context, links=[with_noted_lateness(link, noted) for link in links])
-        checked = database.read(table, config, lambda reader: check_table(reader, baseline, context))
-        found = checked.findings
+        checked, tested = check_with_rules(database, parents.catalog, table, config, rules, baseline, context)
+        found = [*checked.findings, *tested.findings]
     elif baseline is not None:
         checked, found = None, [removed_table(baseline.profile.rows)]
     else:
@@ -206,7 +218,13 @@ def _check_one(
     # A mute lets a run pass. It does not make a broken reading the baseline, or the mute would never end.
     # Nor is a day off learned: the next load is compared with the last one.
     is_held_back = run.request.learn == "passed" and not passes(findings, run.fail_on)
-    is_refused = not passes(graded) or is_off or is_held_back
+    # A rule on the whole table is tested afresh each time, so learning cannot hide it once its mute has ended.
+    on_batch = {rule.name for rule in rules if rule.only_batch}
+    decisive = [
+        one if one.rule is None or one.rule in on_batch else config.muted(one, run.started.date()) for one in graded
+    ]
+    has_untested_batch = any(rule.only_batch for rule in tested.errors)
+    is_refused = not passes(decisive) or is_off or is_held_back or has_untested_batch
     update, notes = None, None
     if checked and checked.next_baseline and may_learn:
         counted = checked.next_baseline.references
@@ -224,7 +242,23 @@ def _check_one(
         notes=notes,
         is_refused=is_refused,
         update=update,
+        rules=tested,
     )
+
+
+def _rules_of(run: GateRun, name: TableId) -> list[Rule]:
+    return run.config.rules_of(name, run.database.default_schema) if run.command.gates else []
+
+
+def _untested(rules: Sequence[Rule], reason: str) -> list[RuleResult]:
+    return [RuleResult(table="", name=rule.name, passed=False, error=reason) for rule in rules]
+
+
+def _states_link(rule: Rule, link: Link) -> bool:
+    """A rule on a link takes the place of what was learned of it, or its ``allow`` would be of no use."""
+    is_on_all_rows = not (rule.where or rule.only_batch)
+    stated = [name.lower() for name in rule.test.columns] if isinstance(rule.test, References) else None
+    return is_on_all_rows and stated == [name.lower() for name in link.columns]
 
 
 def _context(run: GateRun, selection: Selection, name: TableId, config: TableConfig) -> RunContext:
@@ -253,6 +287,14 @@ def _seconds(time: str) -> float:
 def result_of(run: GateRun, outcome: RunOutcome) -> GateResult:
     request = run.request
     errors = [{"table": table.label, **table.error.to_dict()} for table in outcome.tables if table.error]
+    errors += [
+        {"table": label, **error.to_dict(), "rule": rule.name}
+        for label, failed in (
+            *outcome.selection.homeless_rules,
+            *((one.label, one.rules.errors) for one in outcome.tables),
+        )
+        for rule, error in failed.items()
+    ]
     result = GateResult(
         command=run.command.name,
         scope=run.database.scope,
@@ -287,6 +329,7 @@ def result_of(run: GateRun, outcome: RunOutcome) -> GateResult:
         failed_tables_learned=[
             table.label for table in read if table.update and not passes(table.findings, run.fail_on)
         ],
+        rules=[*outcome.selection.homeless_results, *(one for table in outcome.tables for one in table.rule_results)],
         anomalies=with_shared_parents(findings, parent_of),
         not_checked=[_not_checked_entry(label, gap) for label, gap in (*outcome.selection.skipped, *gaps)],
     )
@@ -358,7 +401,7 @@ def _readings(table: TableOutcome, at: str) -> list[Reading]:
 
 def health_of(table: TableOutcome) -> Health:
     counts = _count_by_severity(table.findings, ("info", "warning", "critical"))
-    if table.error:
+    if table.error or table.rules.errors:
         status = "error"
     elif counts["critical"]:
         status = "critical"
@@ -371,7 +414,9 @@ def health_of(table: TableOutcome) -> Health:
         **counts,
         "batch": table.checked.batch_summary if table.checked else None,
     }
-    standing = [FindingId.of(found.type, found.column, found.period) for found in table.findings]
+    if table.rules.results:
+        details["rules"] = [result.to_dict() for result in table.rule_results]
+    standing = [FindingId.of(found.type, found.column, found.period, found.rule) for found in table.findings]
     return Health(table.name, details, None if table.error else standing, table.notes)
 
 

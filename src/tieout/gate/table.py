@@ -3,7 +3,7 @@
 Planning and collecting take turns, since what the table scan finds decides which batches there are.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -24,6 +24,7 @@ from tieout.gate.plan.batches import looks_for_batches, plan_batches, plan_dry_r
 from tieout.gate.plan.config_changes import config_changes
 from tieout.gate.plan.days import divide_into_days, plan_hour_count
 from tieout.gate.plan.inside import unwatched_columns
+from tieout.gate.plan.rules import new_rows
 from tieout.gate.plan.skipping import what_waits
 from tieout.gate.plan.watermark import WatermarkPlan, locate_watermark, plan_watermark
 from tieout.gate.report import batch_summary
@@ -35,6 +36,7 @@ from tieout.gate.state.observation import Observation
 from tieout.gate.state.past import PastReading
 from tieout.gate.state.profile import Profile
 from tieout.gate.state.rows import TimeRange
+from tieout.gate.state.rule_counts import NewRows
 from tieout.model.findings import SEVERITY_RANK
 from tieout.model.records import Point
 
@@ -56,6 +58,10 @@ class CheckedTable:
     batch_summary: Mapping[str, Any] | None = None
     past: PastReading | None = None
     of_past: PastJudgement = field(default_factory=PastJudgement)
+    ridden: Mapping[Hashable, Any] = field(default_factory=dict)
+    """What the scan of the table counted for the reader's riders."""
+    new_rows: NewRows = field(default_factory=NewRows)
+    time_column: str | None = None
     next_baseline: Baseline | None = None
     """What learning this reading would give. It is None if the reading has nothing new in it."""
 
@@ -84,7 +90,9 @@ def check_table(reader: TableReader, stored: Baseline | None, context: RunContex
         if not context.is_build:
             _list_batch_statements(reader, observation, reference.baseline, watermark_plan)
         count_orphans(reader, observation, reference.baseline, context)
-        return CheckedTable(profile=scan.profile)
+        return CheckedTable(
+            profile=scan.profile, ridden=scan.ridden, time_column=next(iter(watermark_plan.time_columns), None)
+        )
     observation = replace(observation, past=read_past(reader, past_plan, scan.cells, observation, start, context))
     observation = _with_batches(reader, observation, reference, context)
     observation = replace(observation, references=count_orphans(reader, observation, reference.baseline, context))
@@ -117,6 +125,11 @@ def check_table(reader: TableReader, stored: Baseline | None, context: RunContex
         batch_summary=batch_summary(next_baseline or known),
         past=observation.past,
         of_past=of_past,
+        ridden=scan.ridden,
+        new_rows=new_rows(
+            observation, reference.baseline, context, was_rewritten=bool(of_past.rewrites or of_past.tolerated)
+        ),
+        time_column=observation.watermark.time_column,
         next_baseline=next_baseline,
     )
 

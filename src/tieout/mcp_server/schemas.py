@@ -33,6 +33,16 @@ class GateFinding(Finding):
     period: str | None = Field(description="The day or hour concerned, in ISO 8601.")
     segment: Segment | None = Field(description="The segment that holds most of the fault.")
     since: str | None = Field(description="When the finding was first raised, if it has stood since.")
+    rule: str | None = Field(None, description="The name of the rule that failed.")
+
+
+class Rule(_Open):
+    table: str
+    name: str
+    passed: bool
+    failing_rows: int | None
+    rows: int | None = Field(description="The rows that it met. A rule that met none has tested nothing.")
+    error: str | None = Field(description="Why it could not run.")
 
 
 class _Findings(_Open):
@@ -51,8 +61,9 @@ class GateReport(_Findings):
     tables_verified: list[str] = Field(description="The tables that were compared with a baseline.")
     tables_without_baseline: list[str]
     failed_tables_learned: list[str] = Field(description="Tables that failed and were learned, so a retry may pass.")
+    rules: list[Rule] = Field(description="Every rule of the config, with its result.")
     not_checked: list[dict[str, Any]] = Field(description="Checks that could not be made. They did not pass.")
-    errors: list[dict[str, Any]] = Field(description="Tables that could not be read.")
+    errors: list[dict[str, Any]] = Field(description="Tables that could not be read, and rules that could not run.")
 
 
 class Side(_Open):

@@ -27,13 +27,13 @@ class FindingId(NamedTuple):
 
     type: str
     column: str | None
-    period: str | None = None
-    """It is given only where another period is another fault."""
+    case: str | None = None
+    """The period or the rule, where another one is another fault."""
 
     @classmethod
-    def of(cls, type: str, column: str | None, period: str | None) -> "FindingId":
+    def of(cls, type: str, column: str | None, period: str | None, rule: str | None) -> "FindingId":
         """Each rewritten day is a fault of its own. Any other fault may go on from one day's batch to the next."""
-        return cls(type, column, period if type == "history_changed" else None)
+        return cls(type, column, period if type == "history_changed" else rule)
 
 
 @dataclass(frozen=True)

@@ -24,11 +24,12 @@ class Problem:
     period: str | None = None
     segment: Json | None = None
     since: str | None = None
+    rule: str | None = None
 
     @property
     def key(self) -> tuple[str | None, FindingId]:
         """What stays the same from run to run while the problem lasts."""
-        return self.table, FindingId.of(self.type, self.column, self.period)
+        return self.table, FindingId.of(self.type, self.column, self.period, self.rule)
 
 
 Problems = Mapping[tuple[str | None, FindingId], Problem]
@@ -43,7 +44,7 @@ class Event:
         problem = self.problem
         where = f" {place(vars(problem))}" if problem.table else ""
         if self.change == "ended":
-            return printable(f"ENDED {problem.type}{where}")
+            return printable(f"ENDED {problem.type}{where}{f': {problem.rule}' if problem.rule else ''}")
         worse = " (worsened)" if self.change == "worsened" else ""
         return printable(f"{problem.severity}{worse}{where}: {told(vars(problem))}")
 

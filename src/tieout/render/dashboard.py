@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from tieout.model.records import StoredReading
 from tieout.render.charts import charts
-from tieout.render.outcome import Json
+from tieout.render.outcome import Json, rule_verdict
 from tieout.render.pages import PAGES
 
 _TONES = {"critical": "bad", "error": "bad", "warning": "warn", "healthy": "good"}
@@ -44,9 +44,11 @@ def to_dashboard(
         history = {"measures": measures, "findings": found[place], "approvals": accepted[place]}
         alarms = [one for one in found[place] if one["severity"] != "INFO"]
         words = [health["table"], health["scope"], *(one["type"] for one in found[place])]
+        words += [rule["name"] for rule in health.get("rules", ())]
         words += [one["column"] for one in (*measures, *found[place]) if one["column"]]
         rows.append(
             {
+                "rules": (),
                 **health,
                 "alarms": len(alarms),
                 "latest": next((one for one in alarms if one["detected_at"] == health["checked_at"]), None),
@@ -64,6 +66,7 @@ def to_dashboard(
         counts=Counter(row["status"] for row in rows),
         scopes=sorted({row["scope"] for row in rows}),
         tones=_TONES,
+        rule_verdict=rule_verdict,
         runs=_packed(_compact([{name: run[name] for name in _RUN} | {"tables": len(run["tables"])} for run in runs])),
         days=days,
         now=now,

@@ -1,4 +1,4 @@
-"""A result as JUnit XML: a test case for each table or pair."""
+"""A result as JUnit XML: a test case for each table, rule or pair."""
 
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
@@ -11,7 +11,8 @@ from tieout.render.outcome import Json, checked, errors, headline, parts, place,
 def to_junit(result: Json, command: str) -> str:
     suite = Element("testsuite", name=f"tieout {command}")
     for part in parts(result):
-        suite.extend(_cases(part, command))
+        suite.extend(_cases(_without_rules(part), command))
+        suite.extend(_rule_cases(part, command))
     if not result["passed"] and suite.find("*/failure") is None and suite.find("*/error") is None:
         # A run can fail with no finding, as under --require-baseline; its report must not be green.
         case = SubElement(suite, "testcase", _named(command, command))
@@ -24,25 +25,51 @@ def to_junit(result: Json, command: str) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, "unicode")}\n'
 
 
+def _without_rules(part: Json) -> Json:
+    return {
+        **part,
+        **{name: [one for one in part.get(name, ()) if not one.get("rule")] for name in ("anomalies", "errors")},
+    }
+
+
+def _rule_cases(part: Json, command: str) -> Iterator[Element]:
+    found = {(one["table"], one.get("rule")): one for one in part.get("anomalies", ())}
+    for rule in part.get("rules", ()):
+        case = Element("testcase", _named(f"{rule['table']}: {rule['name']}", command))
+        if rule["error"]:
+            SubElement(case, "error", message=printable(rule["error"]))
+        elif finding := found.get((rule["table"], rule["name"])):
+            _add_findings(case, [finding], part)
+        elif rule["rows"] == 0:
+            SubElement(case, "skipped", message="It met no rows.")
+        yield case
+
+
 def _cases(part: Json, command: str) -> Iterator[Element]:
-    failing_rank = SEVERITY_RANK[(part.get("fail_on") or "critical").upper()]
     unread = {name or command: message for name, message in errors(part)}
     tables: dict[str, list[Json]] = {table: [] for table in [*checked(part), *unread]}
     for finding in part.get("anomalies", ()):
         tables.setdefault(finding["table"], []).append(finding)
     for table, found in tables.items():
         case = Element("testcase", _named(part.get("name") or table, command))
-        report = "\n".join(
-            printable(f"{one['severity']} {one['type']} {place(one)}: {told(one)} {one['hint']}") for one in found
-        )
-        worst = max(found, key=lambda finding: SEVERITY_RANK[finding["severity"]], default=None)
         if table in unread:
-            SubElement(case, "error", message=printable(unread[table])).text = report
-        elif worst and SEVERITY_RANK[worst["severity"]] >= failing_rank:
-            SubElement(case, "failure", type=worst["type"], message=printable(worst["message"])).text = report
-        elif worst:
-            SubElement(case, "system-out").text = report
+            SubElement(case, "error", message=printable(unread[table])).text = _report(found)
+        elif found:
+            _add_findings(case, found, part)
         yield case
+
+
+def _add_findings(case: Element, found: list[Json], part: Json) -> None:
+    worst = max(found, key=lambda finding: SEVERITY_RANK[finding["severity"]])
+    if SEVERITY_RANK[worst["severity"]] >= SEVERITY_RANK[(part.get("fail_on") or "critical").upper()]:
+        SubElement(case, "failure", type=worst["type"], message=printable(worst["message"])).text = _report(found)
+    else:
+        SubElement(case, "system-out").text = _report(found)
+
+
+def _report(found: list[Json]) -> str:
+    lines = (f"{one['severity']} {one['type']} {place(one)}: {told(one)} {one['hint']}" for one in found)
+    return "\n".join(map(printable, lines))
 
 
 def _named(name: str, command: str) -> dict[str, str]:

@@ -7,10 +7,22 @@ from collections.abc import Iterator
 from decimal import Decimal
 
 from tieout.model.names import printable
-from tieout.render.outcome import Json, checked, counted, errors, findings, headline, learned_anyway, parts, whereabouts
+from tieout.render.outcome import (
+    Json,
+    checked,
+    counted,
+    errors,
+    findings,
+    headline,
+    learned_anyway,
+    parts,
+    rule_verdict,
+    whereabouts,
+)
 
 _HEADER = "| Severity | Table | Column | Metric | Baseline | Current | Change | Finding |\n"
 _HEADER += "|---|---|---|---|--:|--:|--:|---|\n"
+_RULES_HEADER = "| Table | Rule | Result | Failing rows |\n|---|---|---|--:|\n"
 # An underscore inside a word is no markup, and names are easier to read without the backslash.
 _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
 # GitHub finds mentions, references, links and emoji even if they are escaped, so a zero-width space must break them.
@@ -23,14 +35,16 @@ _CLOSING_BYTES = 100
 def to_markdown(result: Json, max_bytes: int = sys.maxsize, footer: str = "") -> str:
     """The report. Past ``max_bytes`` it drops the least severe rows, and says how many."""
     failures = [f"{name}: {why}" if name else why for name, why in errors(result)]
+    rules = [rule for part in parts(result) for rule in part.get("rules", ())]
     sections = [
         ("error", "", [f"- **Error:** {escape(failure)}\n" for failure in failures]),
         ("finding", _HEADER, [_row(finding) for finding in findings(result)]),
         ("note", "", [f"- {note}\n" for part in parts(result) for note in _notes(part)]),
+        ("rule", _RULES_HEADER, [_rule_row(rule) for rule in sorted(rules, key=lambda rule: rule["passed"])]),
     ]
     title = f"### {headline(result)}\n"
     blocks = [title]
-    room = max_bytes - len(title) - len(footer.encode()) - len(_HEADER) - _CLOSING_BYTES * len(sections)
+    room = max_bytes - len(title) - len(footer.encode()) - len(_HEADER + _RULES_HEADER) - _CLOSING_BYTES * len(sections)
     for noun, header, lines in sections:
         kept = []
         for line in lines:
@@ -59,6 +73,11 @@ def _row(finding: Json) -> str:
     readings = [_reading(finding["baseline"]), _reading(finding["current"])]
     text = "<br>".join(escape(line) for line in (finding["message"], whereabouts(finding), finding["hint"]) if line)
     return f"| {' | '.join([*names, *readings, change, text])} |\n"
+
+
+def _rule_row(rule: Json) -> str:
+    cells = [escape(rule["table"]), escape(rule["name"]), rule_verdict(rule), _reading(rule["failing_rows"])]
+    return f"| {' | '.join(cells)} |\n"
 
 
 def _reading(value: object) -> str:

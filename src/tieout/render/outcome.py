@@ -74,6 +74,14 @@ def learned_anyway(tables: str) -> str:
     return f"This run failed, but it learned {tables}, so a retry may pass. To prevent that, pass --learn passed."
 
 
+def rule_verdict(rule: Json) -> str:
+    if rule["error"]:
+        return "Could not run"
+    if not rule["passed"]:
+        return "Failed"
+    return "Passed" if rule["rows"] else "Met no rows"
+
+
 def headline(result: Json) -> str:
     """The verdict in a few words, none of them a name."""
     severities = [finding["severity"] for finding in findings(result)]

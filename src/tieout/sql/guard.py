@@ -30,6 +30,7 @@ _ACTING_FUNCTIONS = re.compile(
 )
 # After a name or a bracket, a colon is a slice or a path into JSON.
 _PARAMETER = re.compile(r"(?<![\w\"'`\]):]):([A-Za-z_]\w*)", re.ASCII)
+_ALLOWS_BARE_COLUMNS = ("sqlite", "mysql")
 _NOT_BOOLEAN = (exp.Literal, exp.Star, exp.Tuple, exp.Alias, exp.Query, exp.Null, exp.Add, exp.Sub, exp.Mul, exp.Div)
 
 
@@ -41,6 +42,8 @@ class Guarded:
     """The parameters that it uses."""
     columns: frozenset[str]
     """The column names that it mentions, in lower case."""
+    is_plain: bool = True
+    """Whether it names no table, so that it means the same wherever the columns have their own names."""
 
 
 def guard_filter(text: str, dialect: str, what: str) -> Guarded:
@@ -50,6 +53,32 @@ def guard_filter(text: str, dialect: str, what: str) -> Guarded:
     if isinstance(tree.unnest(), _NOT_BOOLEAN):
         raise TieoutError("usage", wrong)
     return guarded
+
+
+def guard_aggregate(text: str, dialect: str, what: str) -> Guarded:
+    """One expression that sums up the rows. Some engines would answer a bare column with one row's value."""
+    wrong = f'{what} must be one SQL aggregate, such as "sum(amount)".'
+    guarded, tree = _guard(text, dialect, what, wrong, exp.Condition)
+    # Where the engine refuses a bare column by itself, a function that sqlglot does not know may be an aggregate.
+    aggregates = (exp.AggFunc,) if dialect in _ALLOWS_BARE_COLUMNS else (exp.AggFunc, exp.Anonymous)
+    is_bare = any(not column.find_ancestor(*aggregates, exp.Filter, exp.Query) for column in tree.find_all(exp.Column))
+    if is_bare or not tree.find(*aggregates) or tree.find(exp.Window):
+        raise TieoutError("usage", wrong)
+    return guarded
+
+
+def for_counting(query: Guarded, dialect: str) -> str:
+    """A query with as many rows. The star of a join can give two columns one name, which some engines refuse."""
+    star = re.match(r"\(\s*select\s+\*\s+(?=from\b)", query.sql, re.IGNORECASE)
+    tree = Dialect.get_or_raise(dialect).parse(query.sql[1:-1])[0]
+    if star and isinstance(tree, exp.Select) and not any(map(tree.args.get, ("group", "having", "order"))):
+        return f"(SELECT 1 AS tie_row {query.sql[star.end() :]}"
+    return query.sql
+
+
+def literal(value: object, dialect: str) -> str:
+    """A value of the user's own, for a query that is printed and not sent."""
+    return exp.convert(value).sql(dialect)
 
 
 def guard_query(text: str, dialect: str, what: str) -> Guarded:
@@ -87,7 +116,8 @@ def _guard(text: str, name: str, what: str, wrong: str, into: type[exp.Expr] | N
         raise TieoutError("usage", f"{what} could write or lock, so it is refused. tieout only reads.")
     sql = _joined(pieces, bind)
     columns = frozenset(column.name.lower() for column in tree.find_all(exp.Column))
-    return Guarded(f"({sql})", frozenset(pieces[1::2]), columns), tree
+    is_plain = not tree.find(exp.Query) and not any(column.table for column in tree.find_all(exp.Column))
+    return Guarded(f"({sql})", frozenset(pieces[1::2]), columns, is_plain), tree
 
 
 def _joined(pieces: list[str], parameter: Callable[[str], str]) -> str:

@@ -76,8 +76,8 @@ class BigQueryDialect(BoundedDigits):
     def remainder(self, number: str, divisor: int) -> str:
         return f"MOD(MOD({number}, {divisor}) + {divisor}, {divisor})"
 
-    def matches(self, text: str, pattern: str) -> str:
-        return f"REGEXP_CONTAINS({self.by_code_points(text)}, '^(?:{pattern})$')"
+    def matches_whole(self, text: str, whole_pattern: str) -> str:
+        return f"REGEXP_CONTAINS({self.by_code_points(text)}, {whole_pattern})"
 
     def epoch_seconds(self, value: str, column: Column) -> str:
         # The result is a decimal, since a window cannot be partitioned by a float.

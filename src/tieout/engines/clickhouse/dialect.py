@@ -77,8 +77,8 @@ class ClickHouseDialect(BoundedDigits):
     def length(self, text: str) -> str:
         return f"lengthUTF8({text})"
 
-    def matches(self, text: str, pattern: str) -> str:
-        return f"match({text}, '^(?:{pattern})$')"
+    def matches_whole(self, text: str, whole_pattern: str) -> str:
+        return f"match({text}, {whole_pattern})"
 
     def replace_all(self, text: str, pattern: str, replacement: str) -> str:
         return f"replaceRegexpAll({text}, '{pattern}', '{replacement}')"

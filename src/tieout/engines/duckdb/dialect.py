@@ -38,6 +38,7 @@ def _hashable_type(column: Column, other: Column) -> str | None:
 class DuckDBDialect(Dialect):
     name = "DuckDB"
     sqlglot_dialect = "duckdb"
+    whole_pattern = "{}"
     prefers_joins = True
     max_select_items = 20_000
     # Each count reserves a hash table of some megabytes for each thread, which cannot spill.
@@ -187,8 +188,8 @@ class DuckDBDialect(Dialect):
         bits = "".join("1" if at in chosen else "0" for at in range(low, high + 1))
         return f"get_bit('{bits}'::BIT, CAST(least(greatest({number}, {low}), {high}) - {low} AS INTEGER)) = 1"
 
-    def matches(self, text: str, pattern: str) -> str:
-        return f"regexp_full_match({text}, '{pattern}')"
+    def matches_whole(self, text: str, whole_pattern: str) -> str:
+        return f"regexp_full_match({text}, {whole_pattern})"
 
     def replace_all(self, text: str, pattern: str, replacement: str) -> str:
         return f"regexp_replace({text}, '{pattern}', '{replacement}', 'g')"

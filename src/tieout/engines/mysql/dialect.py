@@ -32,6 +32,8 @@ def _extended_wkb(geometry: str) -> str:
 class MySQLDialect(Dialect):
     name = "MySQL"
     sqlglot_dialect = "mysql"
+    # Here $ also matches before a last line end. The look-ahead matches only at the very end.
+    whole_pattern = "(?s)^(?:{})(?!.)"
     utc_suffix = ""
     prefers_concat = True
     columnar = False
@@ -119,8 +121,8 @@ class MySQLDialect(Dialect):
     def length(self, text: str) -> str:
         return f"CHAR_LENGTH({text})"
 
-    def matches(self, text: str, pattern: str) -> str:
-        return f"(CAST({text} AS CHAR) COLLATE utf8mb4_bin REGEXP '(?s)^(?:{pattern})\\\\z')"
+    def matches_whole(self, text: str, whole_pattern: str) -> str:
+        return f"(CAST({text} AS CHAR) COLLATE utf8mb4_bin REGEXP {whole_pattern})"
 
     def replace_all(self, text: str, pattern: str, replacement: str) -> str:
         return f"REGEXP_REPLACE(CAST({text} AS CHAR) COLLATE utf8mb4_bin, '{pattern}', '{replacement}')"

@@ -172,8 +172,8 @@ class PostgreSQLDialect(Dialect):
             return super().join(texts)
         return f"concat_ws('|', {', '.join(texts)})"
 
-    def matches(self, text: str, pattern: str) -> str:
-        return f"({self.by_code_points(text)} ~ '^(?:{pattern})$')"
+    def matches_whole(self, text: str, whole_pattern: str) -> str:
+        return f"({self.by_code_points(text)} ~ {whole_pattern})"
 
     def replace_all(self, text: str, pattern: str, replacement: str) -> str:
         return f"regexp_replace({text}, '{pattern}', '{replacement}', 'g')"

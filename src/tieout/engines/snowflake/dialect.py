@@ -27,6 +27,7 @@ def _json(variant: str) -> str:
 class SnowflakeDialect(BoundedDigits):
     name = "Snowflake"
     sqlglot_dialect = "snowflake"
+    whole_pattern = "({})"
     distributed = True
 
     def text(self, value: str, column: Column) -> str:
@@ -98,8 +99,8 @@ class SnowflakeDialect(BoundedDigits):
             inputs += [f"{value} IS NULL", self.comparable(value, column, other)]
         return f"HASH({', '.join(inputs)})"
 
-    def matches(self, text: str, pattern: str) -> str:
-        return f"REGEXP_LIKE({self.by_code_points(text)}, '({pattern})')"
+    def matches_whole(self, text: str, whole_pattern: str) -> str:
+        return f"REGEXP_LIKE({self.by_code_points(text)}, {whole_pattern})"
 
     def epoch_seconds(self, value: str, column: Column) -> str:
         moment = value if column.kind == Kind.TIMESTAMP else f"CAST({value} AS TIMESTAMP_NTZ)"

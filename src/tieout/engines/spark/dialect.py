@@ -12,6 +12,8 @@ from tieout.sql.relation import Relation
 class SparkDialect(BoundedDigits):
     name = "Spark"
     sqlglot_dialect = "spark"
+    # In Java, $ also matches before a last line end. The look-ahead matches only at the very end.
+    whole_pattern = "^(?:{})(?!(?s).)"
     prefers_concat = True
     quote_mark = "`"
     distributed = True
@@ -65,9 +67,8 @@ class SparkDialect(BoundedDigits):
     def remainder(self, number: str, divisor: int) -> str:
         return f"pmod({number}, {divisor})"
 
-    def matches(self, text: str, pattern: str) -> str:
-        # In Java, $ also matches before a last line end. The look-ahead matches only at the very end.
-        return f"({text} RLIKE '^(?:{pattern})(?!(?s).)')"
+    def matches_whole(self, text: str, whole_pattern: str) -> str:
+        return f"({text} RLIKE {whole_pattern})"
 
     def floor(self, number: str) -> str:
         # FLOOR gives a BIGINT, which overflows. A float of that size has no fraction.

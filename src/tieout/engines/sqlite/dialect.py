@@ -18,6 +18,7 @@ def _if_stored_as(storage_class: str, value: str) -> str:
 class SQLiteDialect(Dialect):
     name = "SQLite"
     sqlglot_dialect = "sqlite"
+    whole_pattern = "{}"
     needs_added_functions = True
     columnar = False
     hashes_slowly = True
@@ -68,8 +69,8 @@ class SQLiteDialect(Dialect):
     def sum_hashes(self, hashes: str) -> str:
         return f"tieout_hash_total({hashes})"
 
-    def matches(self, text: str, pattern: str) -> str:
-        return f"tieout_matches({text}, '{pattern}')"
+    def matches_whole(self, text: str, whole_pattern: str) -> str:
+        return f"tieout_matches({text}, {whole_pattern})"
 
     def replace_all(self, text: str, pattern: str, replacement: str) -> str:
         return f"tieout_replace('{pattern}', '{replacement}', {text})"

@@ -163,6 +163,8 @@ def _is_restated_by(effect: GateFinding, cause: GateFinding, config: TableConfig
         return True
     if is_same_column and cause.type in ("null_rate_change", "category_missing"):
         return effect.metric == "distinct_count"
+    if is_same_column and cause.type == "range_change":
+        return effect.metric == "mean"
     if is_same_column and cause.type == "orphan_keys":
         return effect.type in ("category_new", "range_change", "text_shape_change")
     is_repeated_key = cause.metric == "distinct_ratio" and cause.severity == "CRITICAL"

@@ -11,7 +11,7 @@ from tieout.model.records import FindingId
 
 def with_since(found: GateFinding, first_raised: Mapping[FindingId, str], now: datetime) -> GateFinding:
     """``first_raised`` holds the findings of the table's last check."""
-    since = first_raised.get(FindingId.of(found.type, found.column, found.period))
+    since = first_raised.get(FindingId.of(found.type, found.column, found.period, found.rule))
     if since is None:
         return found
     seconds = (now - datetime.fromisoformat(since)).total_seconds()

@@ -73,7 +73,7 @@ class Catalog:
     def present(self, table: TableId) -> Table | None:
         """The table, if it is there now. Its name may be in another case."""
         is_listed = table.schema in self._listed or table.schema in self._names_alone
-        schema = table.schema if is_listed else match_name(table.schema, set(self._present_schemas()))
+        schema = table.schema if is_listed else match_name(table.schema, set(self.present_schemas()))
         name = match_name(table.name, self.present_names(schema)) if schema else None
         if schema is None or name is None:
             return None
@@ -83,13 +83,13 @@ class Catalog:
             self._found_alone[TableId(schema, name)] = self._table(schema, name, alone=True)
         return self._found_alone[TableId(schema, name)]
 
-    def _present_schemas(self) -> list[str]:
+    def present_schemas(self) -> list[str]:
         if self._schemas is None:
             self._schemas = self._engine.schemas()
         return self._schemas
 
     def _all_schemas(self) -> list[str]:
-        return [*self._present_schemas(), *(table.schema for table in self._known)]
+        return [*self.present_schemas(), *(table.schema for table in self._known)]
 
     def _schema(self, name: str) -> str:
         return find_name(name, set(self._all_schemas()), "schema", self._engine.connection.scope)

@@ -37,7 +37,7 @@ def with_evidence(
         if found.segment and label is not None:
             found = replace(found, segment=replace(found.segment, value=label))
         if context.show:
-            found = replace(found, sample=_sample(reader, rows, context.show) if rows else [])
+            found = replace(found, sample=sample_of(reader, rows, context.show) if rows else [])
         findings.append(replace(found, sql=sql))
     return findings
 
@@ -112,7 +112,7 @@ def _log_of_chance(one: Concentration, usual_rate: float) -> float:
     return -(one.all_faulty - usual_rate * one.all_rows) * divergence
 
 
-def _sample(reader: TableReader, rows: Relation, most: int) -> Sequence[dict[str, str | None]]:
+def sample_of(reader: TableReader, rows: Relation, most: int) -> Sequence[dict[str, str | None]]:
     """Only the watched columns are shown."""
     names = [name for name, column in reader.outline.columns.items() if column.has_text]
     if not names:

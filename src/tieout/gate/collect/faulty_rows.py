@@ -11,7 +11,7 @@ from tieout.gate.state.clock import date_of
 from tieout.gate.state.focus import Beyond, Breaking, Focus, InSegments, Strangers, WithTrait
 from tieout.gate.state.inside import Grouping
 from tieout.gate.state.references import Link
-from tieout.gate.state.rows import AllRows, NewestRows, OneDay, ShownRows
+from tieout.gate.state.rows import AllRows, NewestRows, OneDay, ShownRows, SomeDays
 from tieout.gate.state.segments import TRAIT_OF_TALLY
 from tieout.gate.state.ties import Tie
 from tieout.sql.relation import Relation
@@ -34,6 +34,8 @@ def shown_relation(reader: TableReader, shown: ShownRows) -> Relation:
         return reader.relation
     if isinstance(shown, OneDay):
         return within_days(reader, shown.column, shown.day, shown.day + 1)
+    if isinstance(shown, SomeDays):
+        return within_days(reader, shown.column, shown.first, shown.end)
     value = reader.value(shown.column)
     order, last, reaches = ("DESC", "MIN", ">=") if isinstance(shown, NewestRows) else ("ASC", "MAX", "<=")
     in_order = reader.relation.where(f"{value} IS NOT NULL").select([f"{value} AS tie_mark"])

@@ -32,7 +32,7 @@ class Parents:
 
     def __init__(self, engine: Engine, catalog: Catalog, config: GateConfig) -> None:
         self._engine = engine
-        self._catalog = catalog
+        self.catalog = catalog
         self._config = config
         self._declared: dict[str, list[ForeignKey]] = {}
         self._by_thing: dict[str, TablesByThing] = {}
@@ -74,11 +74,11 @@ class Parents:
 
     def _named_by(self, table: Table, column: Column) -> ForeignKey | None:
         if table.schema not in self._by_thing:
-            names = self._catalog.present_names(table.schema)
+            names = self.catalog.present_names(table.schema)
             watched = [name for name in names if not self._is_excluded(TableId(table.schema, name))]
             self._by_thing[table.schema] = TablesByThing(watched)
         for name, referent in self._by_thing[table.schema].candidates(table.name, column):
-            parent = self._catalog.present(TableId(table.schema, name))
+            parent = self.catalog.present(TableId(table.schema, name))
             parent_column = key_column(parent, column, referent) if parent else None
             if parent_column and (name, parent_column) != (table.name, column.name):
                 return ForeignKey(table.name, (column.name,), table.schema, name, (parent_column,))
@@ -88,7 +88,7 @@ class Parents:
         return self._config.of(name, self._engine.default_schema).exclude
 
     def _link(self, key: ForeignKey, is_declared: bool) -> Link:
-        parent = self._catalog.present(TableId(key.parent_schema, key.parent))
+        parent = self.catalog.present(TableId(key.parent_schema, key.parent))
         if parent is None:
             raise TieoutError("not_found", "That table is not there, or this account cannot see it.")
         name = TableId(parent.schema, parent.name)

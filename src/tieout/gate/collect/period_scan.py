@@ -31,9 +31,10 @@ def scan_by_period(
         relation = outside_skipped(reader, relation, past.held, past)
     is_present = reader.compare_time(grid.column, "<=", watermark.now, "present") if grid.is_time else None
     division = Division(grid, watermark.previous if past.held else None, is_present)
+    riders = {} if past.skipped else dict(reader.riders)
 
     def scan(unguarded: tuple[str, ...]) -> Groups:
-        wanted = sums_aggregates(reader, unguarded) | for_watermark | of_whole
+        wanted = sums_aggregates(reader, unguarded) | for_watermark | of_whole | riders
         return scan_groups(reader, relation, division, wanted, with_total=bool(of_whole))
 
     groups = dict(scan(plan.unguarded_columns))
@@ -50,4 +51,5 @@ def scan_by_period(
     if grid.is_time:
         whole[grid.column, "until now"] += sum(sums.rows for sums in skipped)
     whole |= {name: total.get(name) for name in of_whole}
+    whole |= {name: sum(found[name] or 0 for found in groups.values()) for name in riders}
     return PeriodScan(whole, read_cells(reader, grid, groups))

@@ -1,7 +1,8 @@
 """A table that is open for reading, and the pieces of SQL that every scan of it shares."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from dataclasses import field as data_field
 from datetime import UTC, datetime, timedelta
 from math import ceil, floor
 
@@ -16,7 +17,7 @@ from tieout.gate.state.baseline import Watermark
 from tieout.gate.state.clock import DAY
 from tieout.gate.state.outline import Outline
 from tieout.gate.state.rows import AllRows, PastWatermark, ScannedRows
-from tieout.model.errors import TieoutError
+from tieout.model.errors import FATAL_ERRORS, TieoutError
 from tieout.model.schema import INSTANTS, Column, Kind, Table
 from tieout.sources.database import open_table
 from tieout.sources.dataset import Dataset
@@ -37,6 +38,8 @@ _TEXT_TIME_MARGIN = 2 * DAY
 class TableReader:
     dataset: Dataset
     outline: Outline
+    riders: Mapping[Hashable, str] = data_field(default_factory=dict)
+    """Further counts that a scan of all the rows takes along."""
 
     @property
     def engine(self) -> Engine:
@@ -53,6 +56,17 @@ class TableReader:
     @property
     def is_dry_run(self) -> bool:
         return self.engine.run.dry_run
+
+    def with_riders(self, counts: Mapping[Hashable, str], params: Params) -> "TableReader":
+        relation = replace(self.relation, params={**self.relation.params, **params})
+        return replace(self, dataset=replace(self.dataset, relation=relation), riders=counts)
+
+    def recover_from(self, error: TieoutError) -> None:
+        """Get ready for the next statement, or raise if the error ends the whole run."""
+        self.engine.run.check()
+        if error.type in FATAL_ERRORS:
+            raise error
+        self.engine.refresh()
 
     def confirm_unchanged(self) -> None:
         confirm_unchanged([self.dataset])

@@ -87,10 +87,10 @@ def _count(
         return known
     if known and scope == Scope.NEW_ROWS:
         rows = reader.narrowed_to(PastWatermark(baseline.watermark))
-        now = after_new_rows(known, _compare_keys(reader, link, rows))
+        now = after_new_rows(known, compare_keys(reader, link, rows))
     else:
         rows = reader.relation
-        now = after_all_rows(link, known, _compare_keys(reader, link, rows), observation, context)
+        now = after_all_rows(link, known, compare_keys(reader, link, rows), observation, context)
     now = replace(now, read_through=link)
 
     share_before = known.counts[-1].share if known and known.counts else 0
@@ -102,7 +102,7 @@ def _count(
     return replace(now, worst_day=_worst_day(reader, link, rows, time_column)) if time_column else now
 
 
-def _compare_keys(reader: TableReader, link: Link, rows: Relation) -> KeyCounts:
+def compare_keys(reader: TableReader, link: Link, rows: Relation) -> KeyCounts:
     """Both sides' keys are grouped together. Unlike a join, that needs no index, and a repeated key cannot fan out."""
     dialect, parent = reader.dialect, open_parent(reader.engine, link.parent, link.parent_columns)
     own_key, parent_key = _comparable_keys(reader, parent, link)

@@ -93,14 +93,14 @@ def word(reader: TableReader, name: str) -> str:
 def exact_value(reader: TableReader, name: str) -> str:
     """A column as it is grouped and compared, whatever its collation, in a form that any client can run."""
     column = reader.outline.columns[name]
-    if column.loose:
+    if column.freeform:
         return reader.dialect.by_code_points(reader.value(name))
     return reader.dialect.comparable(*reader.field(name), column)
 
 
 def plain_text(reader: TableReader, name: str) -> str:
     """The text of a column that can hold anything is spelled with functions that another client lacks."""
-    return reader.value(name) if reader.outline.columns[name].loose else reader.text(name)
+    return reader.value(name) if reader.outline.columns[name].freeform else reader.text(name)
 
 
 def number(reader: TableReader, name: str) -> str:

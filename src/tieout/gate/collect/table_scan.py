@@ -1,7 +1,7 @@
 """The scan of a whole table. Each measure declares its aggregates by name, and one SELECT computes them all."""
 
 from collections.abc import Collection, Hashable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from math import isnan, sqrt
 from typing import Any
 
@@ -32,6 +32,8 @@ class TableScan:
     not_checked: list[NotChecked]
     cells: CellSums | None = None
     """It is None unless the scan divided the rows by a grid."""
+    ridden: Mapping[Hashable, Any] = field(default_factory=dict)
+    """The reader's riders. It is empty if the scan skipped some rows."""
 
 
 def probe_is_small(reader: TableReader) -> bool:
@@ -46,9 +48,11 @@ def scan_table(
 ) -> TableScan:
     for_watermark, relation = watermark_aggregates(reader, watermark)
     if plan.tries_checksum_first and not reader.is_dry_run:
-        found = _scan(reader, relation, {"rows": "COUNT(*)", "checksum": _checksum(reader, salt), **for_watermark})
+        wanted = {"rows": "COUNT(*)", "checksum": _checksum(reader, salt), **for_watermark, **reader.riders}
+        found = _scan(reader, relation, wanted)
         if (found["rows"], str(found["checksum"])) == (before.rows, before.checksum):
-            return TableScan(before, read_watermark(watermark, found), _unmeasured(reader.outline, before))
+            gaps = _unmeasured(reader.outline, before)
+            return TableScan(before, read_watermark(watermark, found), gaps, ridden=_ridden(reader, found))
 
     cells = None
     if past.grid:
@@ -57,13 +61,19 @@ def scan_table(
         found = _scan_at_once(reader, plan, relation, for_watermark, salt)
     profile = _with_kept_distincts(_read_profile(reader.outline, plan, found), before, plan.kept_columns)
     profile = _with_sampled_distincts(reader, profile)
-    return TableScan(profile, read_watermark(watermark, found), _unmeasured(reader.outline, profile), cells)
+    gaps = _unmeasured(reader.outline, profile)
+    return TableScan(profile, read_watermark(watermark, found), gaps, cells, _ridden(reader, found))
+
+
+def _ridden(reader: TableReader, found: Results) -> dict[Hashable, Any]:
+    return {name: found[name] for name in reader.riders if name in found}
 
 
 def _scan_at_once(
     reader: TableReader, plan: TableScanPlan, relation: Relation, for_watermark: Aggregates, salt: int
 ) -> dict[Hashable, Any]:
     wanted = sums_aggregates(reader, plan.unguarded_columns) | for_watermark | _estimates(reader, plan)
+    wanted |= reader.riders
     if plan.takes_checksum:
         wanted["checksum"] = _checksum(reader, salt)
     found = _scan_with_distincts(reader, relation, wanted, _counted_exactly(reader, plan))

@@ -79,7 +79,7 @@ def _values_break(reader: TableReader, tie: Tie) -> str:
     columns = [reader.outline.columns[name] for name in tie.columns]
     if tie.kind == TieKind.EQUAL:
         first, second = (reader.dialect.comparable(*reader.field(a.name), b) for a, b in (columns, columns[::-1]))
-        if any(column.loose for column in columns):
+        if any(column.freeform for column in columns):
             first, second = (exact_value(reader, name) for name in tie.columns)
         return f"{first} <> {second}"
     if tie.kind == TieKind.SAME_DAY:

@@ -44,6 +44,15 @@ class OneDay:
 
 
 @dataclass(frozen=True)
+class SomeDays:
+    """The rows from the day ``first`` up to, but not including, the day ``end``."""
+
+    column: str
+    first: int
+    end: int
+
+
+@dataclass(frozen=True)
 class NewestRows:
     column: str
     count: int
@@ -57,5 +66,5 @@ class OldestRows:
 
 ScannedRows = AllRows | TimeRange | PastWatermark
 """The rows that a scan reads. Their bounds are sent as parameters."""
-ShownRows = AllRows | OneDay | NewestRows | OldestRows
+ShownRows = AllRows | OneDay | SomeDays | NewestRows | OldestRows
 """The rows that a finding's query shows. That query is printed, so none of these holds a watermark."""

@@ -1,0 +1,107 @@
+"""A rule as SQL: the rows that it is about, and the condition of those that fail it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from tieout.gate import rules
+from tieout.gate.collect.reader import Condition, TableReader
+from tieout.gate.collect.rule_values import as_text, is_among, is_within
+from tieout.gate.rules import Rule
+from tieout.model.errors import TieoutError
+from tieout.model.names import find_name, shown
+from tieout.sql.text import Params, bind, every
+
+if TYPE_CHECKING:
+    from tieout.sql.guard import Guarded
+
+
+@dataclass(frozen=True, kw_only=True)
+class RowCondition:
+    """A rule on single rows, ready to be counted."""
+
+    is_met: str | None
+    """The condition of the rule's ``where``."""
+    is_failing: str
+    """It includes that condition."""
+    params: Params
+    column: str | None
+    """The column that it tests, if that is a single one."""
+    can_ride: bool
+    """Whether it can be counted in the scan of the whole table, which has only the watched columns."""
+
+
+def with_every_column(reader: TableReader) -> TableReader:
+    """A rule may test a column that the config leaves unwatched."""
+    watched = reader.outline.columns
+    columns = {column.name: watched.get(column.name, column) for column in reader.outline.table.columns}
+    return replace(reader, outline=replace(reader.outline, columns=columns))
+
+
+def spelled(reader: TableReader, name: str) -> str:
+    return find_name(name, reader.outline.columns, "column", shown(reader.outline.table.name))
+
+
+def guarded(reader: TableReader, guard: Callable[[str, str, str], "Guarded"], text: str, field: str) -> "Guarded":
+    checked = guard(text, reader.dialect.sqlglot_dialect, f"Its {field}")
+    if checked.names:
+        raise TieoutError("config", f"Its {field} takes no :parameters. Write its values out.")
+    return checked
+
+
+def guarded_where(reader: TableReader, rule: Rule) -> "Guarded | None":
+    return _guarded_condition(reader, rule.where, "where") if rule.where else None
+
+
+def _guarded_condition(reader: TableReader, text: str, field: str) -> "Guarded":
+    # The guard's parser is slow to import, and many rules have no SQL.
+    from tieout.sql.guard import guard_filter
+
+    return guarded(reader, guard_filter, text, field)
+
+
+def row_condition(watched: TableReader, rule: Rule, test: rules.RowTest, number: int) -> RowCondition:
+    """``number`` keeps the names of one rule's parameters apart from another's."""
+    reader, where = with_every_column(watched), guarded_where(watched, rule)
+    by_lower_case = {name.lower(): name for name in reader.outline.columns}
+    written = [where] if where else []
+    if isinstance(test, rules.Check):
+        check = _guarded_condition(reader, test.expression, "check")
+        if check.is_plain and not check.columns:
+            raise TieoutError("config", "Its check names no column. See that no name is quoted as if it were text.")
+        is_failing, params = f"NOT {check.sql}", dict[str, object]()
+        tested = [by_lower_case[name] for name in check.columns if name in by_lower_case]
+        written.append(check)
+    else:
+        tested = [spelled(reader, test.column)]
+        is_failing, bound = _fails_in_column(reader, tested[0], test, f"rule{number}_")
+        params = dict(bound)
+
+    used = [*tested, *(by_lower_case.get(name) for one in written for name in one.columns)]
+    is_all_watched = all(name in watched.outline.columns for name in used)
+    return RowCondition(
+        is_met=where.sql if where else None,
+        is_failing=every([where.sql, is_failing]) if where else is_failing,
+        params=params,
+        column=tested[0] if len(tested) == 1 else None,
+        can_ride=is_all_watched and all(one.is_plain for one in written) and not rule.only_batch,
+    )
+
+
+def _fails_in_column(
+    reader: TableReader, name: str, test: rules.NotNull | rules.Accepted | rules.Matches | rules.Within, prefix: str
+) -> Condition:
+    params: Params = {}
+    match test:
+        case rules.NotNull():
+            return f"{reader.value(name)} IS NULL", {}
+        case rules.Accepted(_, values):
+            holds, params = is_among(reader, name, values, prefix)
+        case rules.Within(_, low, high):
+            holds = is_within(reader, name, low, high)
+        case rules.Matches(_, pattern):
+            from tieout.sql.patterns import portable
+
+            holds = reader.dialect.matches_whole(as_text(reader, name), bind(prefix))
+            params = {prefix: reader.dialect.whole_pattern.format(portable(pattern))}
+    return f"{reader.value(name)} IS NOT NULL AND NOT ({holds})", params

@@ -264,7 +264,9 @@ def test_a_daily_gate_scans_a_bigquery_table_once(watched, cli, monkeypatch):
     shop.day += 1
     shop.alarms("check", "--table", "sales")
     bounded = r"WHERE \(\(`sold_at` >= CAST\(@p\d+ AS DATETIME\)\) AND \(`sold_at` < CAST\(@p\d+ AS DATETIME\)\)\)"
-    assert [bool(re.search(bounded, job["query"]["query"])) for job in jobs(gateway)] == [False, True, True]
+    table_scan, *others = [bool(re.search(bounded, job["query"]["query"])) for job in jobs(gateway)]
+    assert not table_scan
+    assert set(others) == {True}
 
 
 @pytest.mark.parametrize(

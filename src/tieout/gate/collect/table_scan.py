@@ -91,9 +91,12 @@ def _scan_in_cells(
     """Distinct counts cannot be added up from cells, so they get a statement of their own.
 
     Estimates read every column, so they stay in the first statement if the engine can take them there.
+    Where each read of a column is billed, so do the exact counts.
     """
     estimates, fields = _estimates(reader, plan), _counted_exactly(reader, plan)
     rolls_up = reader.engine.rolls_up and not past.skipped
+    if rolls_up and reader.dialect.bills_bytes:
+        return scan_by_period(reader, plan, watermark, past, grid, estimates | _distinct_aggregates(reader, fields))
     found, cells = scan_by_period(reader, plan, watermark, past, grid, estimates if rolls_up else {})
     of_whole = Aggregates() if rolls_up else estimates
     # The stored sums lack the means of very few values, so a column that has such gaps is averaged afresh.

@@ -11,7 +11,7 @@ from pathlib import Path
 from benchmarks.speed.cases import Cases
 from benchmarks.speed.timing import race
 
-AGAINST_PEERS = ("two_databases", "mariadb", "one_database", "parquet", "profile", "verify", "help")
+AGAINST_PEERS = ("two_databases", "mariadb", "one_database", "parquet", "profile", "verify", "rules", "help")
 AGAINST_ITSELF = ("methods", "rescan", "growth", "growth_in_postgres")
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)

@@ -9,7 +9,7 @@ from pathlib import Path
 import duckdb
 import psycopg
 
-from benchmarks.speed import data
+from benchmarks.speed import data, rules
 from benchmarks.speed.timing import Contender, peer, tieout
 from tests import servers
 
@@ -202,6 +202,47 @@ class Cases:
             "`verify` of 300 tables of 1,000 rows, PostgreSQL",
             *self.monitors(many, "verify", "watch", 300, lambda: None),
         )
+
+    def rules(self):
+        """The peers only test the rules, where tieout also profiles the table and judges its batch."""
+        url, home = self.database("ruled", orders=(data.rows, self.small)), self.folder / "rules-home"
+        shutil.rmtree(home, ignore_errors=True)
+        settings = {"TIEOUT_HOME": str(home), "TIEOUT_CONNECTION": url}
+        Contender("tieout", [tieout(), "investigate"], lambda printed: "1 learned" in printed, settings).run()
+        more = data.write(data.rows(self.small // 100, self.small + 1), self.folder / f"more-{self.small}.csv")
+        data.load_postgres(url, "orders", more, create=False)
+
+        def saved(name, text):
+            (self.folder / name).write_text(text)
+            return self.folder / name
+
+        def verifier(name, passed, *flags):
+            def is_right(printed):
+                found = json.loads(printed)
+                return found["passed"] and sum(rule["passed"] for rule in found["rules"]) == passed
+
+            return Contender(name, [tieout(), "verify", "--output=json", *flags], is_right, settings)
+
+        config = f"--config={saved('rules.yml', rules.for_tieout())}"
+        title = f"`verify` with {rules.COUNT} rules, PostgreSQL, 2M"
+        yield title, verifier("with rules", rules.COUNT, config), [verifier("without", 0)]
+
+        soda_files = saved("soda.yml", rules.soda_connection(url)), saved("checks.yml", rules.for_soda())
+        (home / ".soda").mkdir()
+        (home / ".soda" / "config.yml").write_text("send_anonymous_usage_stats: false")
+        soda = Contender(
+            "Soda Core",
+            [peer("soda"), "scan", "-d", "shop", "-c", *soda_files],
+            lambda printed: f"{rules.COUNT}/{rules.COUNT} checks PASSED" in printed,
+            {"HOME": str(home)},
+        )
+        expectations = Contender(
+            "Great Expectations",
+            [peer("expectations", "python"), rules.__file__, url],
+            lambda printed: printed.strip() == str(rules.COUNT),
+            {"HOME": str(home), "GX_ANALYTICS_ENABLED": "false"},
+        )
+        yield title, verifier("tieout", rules.COUNT, config), [soda, expectations]
 
     def help(self):
         ours, theirs = (

@@ -16,6 +16,8 @@ PEERS = {
     "scherlok": ["scherlok[duckdb]==1.0.5"],
     "diffly": ["diffly==1.6.0"],
     "datacompy": ["datacompy==1.1.0"],
+    "soda": ["soda-core-postgres==3.5.6", "setuptools"],
+    "expectations": ["great-expectations[postgresql]==1.25.0"],
 }
 
 

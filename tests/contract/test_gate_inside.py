@@ -195,6 +195,19 @@ def test_in_a_table_with_one_row_for_each_store_one_row_is_news(gate, spoil, exp
     assert [one["segment"]["value"] for one in found] == ["s7"] * len(expected)
 
 
+def test_a_day_that_is_always_judged_in_part_is_not_held_against_whole_ones(gate):
+    def local_day(day):
+        """It runs from 15:00 to 15:00 in UTC, and one shift works only in the evening."""
+        times = [START + timedelta(day, hours=-9, minutes=6 * n) for n in range(240)]
+        return [(at, "evening" if at.hour >= 18 else "ab"[n % 2]) for n, at in enumerate(times)]
+
+    gate.db.load("calls", "created_at timestamp, shift text", [row for day in range(20) for row in local_day(day)])
+    gate.alarms(at=START + timedelta(20, hours=3))
+    for day in range(20, 30):
+        gate.db.insert("calls", local_day(day))
+        assert gate.alarms(at=START + timedelta(day + 1, hours=3)) == set(), day
+
+
 def stored_text():
     return Path("home/profiles.db").read_bytes().decode(errors="replace")
 

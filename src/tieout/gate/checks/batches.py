@@ -7,7 +7,7 @@ from tieout.gate.checks import days, fixed
 from tieout.gate.checks.absences import absences_after, open_absences
 from tieout.gate.checks.folding import one_for_the_column
 from tieout.gate.checks.forecast import z_for
-from tieout.gate.checks.registry import ROW_CHECKS, checks_for
+from tieout.gate.checks.registry import CHECKS_OF_THE_MIX, ROW_CHECKS, checks_for
 from tieout.gate.checks.series import Series
 from tieout.gate.checks.shares import ColumnCheck
 from tieout.gate.checks.ties import check_ties
@@ -23,6 +23,8 @@ from tieout.model.records import Point
 
 # A table's budget of false alarms is split as if each column had this many metrics.
 _METRICS_PER_COLUMN = 10
+# A day counts as whole if it has this share of its final rows.
+_WHOLE_DAY = 0.95
 
 
 def judge_batches(observation: Observation, baseline: Baseline) -> list[JudgedBatch]:
@@ -63,7 +65,14 @@ def _judge_batch(
         of_columns = _placed(Judgement(sure), f"the hours from {first_hour} on", first_hour)
         return Judgement(days.check_new_hours(observation.days, baseline, config)) + of_columns
 
-    judgement = judge_columns(batch, history, baseline, config, checks_for(plan))
+    checks = checks_for(plan)
+    if _is_judged_in_part(plan, observation):
+        seen_arriving = [earlier for earlier in history if earlier.ordinary]
+        if len(seen_arriving) >= LONG_HISTORY:
+            history = seen_arriving
+        else:
+            checks = [check for check in checks if check not in CHECKS_OF_THE_MIX]
+    judgement = judge_columns(batch, history, baseline, config, checks)
     if plan.purpose == Purpose.JUDGE:
         judgement += _of(check_ties(batch, history, baseline))
     if plan.kind == BatchKind.DAY and observation.days:
@@ -76,6 +85,17 @@ def _judge_batch(
         return _placed(judgement, place, None)
     day = str(date_of(batch.inside.day))
     return _placed(judgement, f"{place} of {day}", day)
+
+
+def _is_judged_in_part(plan: PlannedBatch, observation: Observation) -> bool:
+    """Whether the day's last hours are still to come, as in a table that is loaded by the days of another time zone.
+
+    Its mix of rows can be compared only with days that were seen at the same point, and not with those found in the past.
+    """
+    days = observation.days
+    if days is None or plan.kind != BatchKind.DAY or plan.period != days.newest_day:
+        return False
+    return days.newest_share is not None and days.newest_share < _WHOLE_DAY
 
 
 def judge_columns(

@@ -52,6 +52,15 @@ COLUMN_CHECKS: Sequence[ColumnCheck] = (
 )
 ROW_CHECKS: Sequence[ColumnCheck] = (distinct.repeats,)
 """These also run on the views of the whole row."""
+CHECKS_OF_THE_MIX: Sequence[ColumnCheck] = (
+    segment_scale.scale,
+    members.lost,
+    members.resized,
+    rosters.attendance,
+    categories.categories,
+    hours.time_of_day,
+)
+"""These would take a day whose last hours are still to come for a broken one."""
 
 _CHECKS_BY_PURPOSE: dict[Purpose, Sequence[ColumnCheck]] = {
     Purpose.JUDGE: COLUMN_CHECKS,

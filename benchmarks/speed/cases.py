@@ -226,6 +226,8 @@ class Cases:
         config = f"--config={saved('rules.yml', rules.for_tieout())}"
         title = f"`verify` with {rules.COUNT} rules, PostgreSQL, 2M"
         yield title, verifier("with rules", rules.COUNT, config), [verifier("without", 0)]
+        plain = f"--config={saved('plain.yml', rules.for_tieout(with_pattern=False))}"
+        yield "The same, with no pattern", verifier("with rules", rules.COUNT, plain), [verifier("without", 0)]
 
         soda_files = saved("soda.yml", rules.soda_connection(url)), saved("checks.yml", rules.for_soda())
         (home / ".soda").mkdir()

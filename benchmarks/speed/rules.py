@@ -32,11 +32,13 @@ CHECKS = [
 COUNT = len(NOT_NULL) + 2 + len(BOUNDS) + len(CHECKS)
 
 
-def for_tieout():
+def for_tieout(with_pattern=True):
+    """A pattern costs the engine far more than any other rule. Without it, a second list of values takes its place."""
+    pattern, values = {"column": "note", "matches": NOTE_PATTERN}, {"column": "active", "accepted": [True, False]}
     rules = [
         *({"column": column, "not_null": True} for column in NOT_NULL),
         {"column": "status", "accepted": STATUSES},
-        {"column": "note", "matches": NOTE_PATTERN},
+        pattern if with_pattern else values,
         *({"column": column, "min": low, "max": high} for column, low, high in BOUNDS),
         *({"check": check} for check in CHECKS),
     ]

@@ -36,7 +36,9 @@ _SAME_RATIO = (0.8, 1.25)
 # A sample finds nearly all of so few values.
 _FEW_VALUES = 5
 # Chance decides which of the rare values a sample holds, so their count may move by this many standard deviations.
-_NOISE_IN_DEVIATIONS = 3.5
+# A rise by half is a smaller step than a fall by half, and so needs more.
+_NOISE_OF_A_FALL = 2
+_NOISE_OF_A_RISE = 3.5
 
 
 def grade(size: float, limits: Limits, own_limit: float | None = None) -> Severity | None:
@@ -179,5 +181,6 @@ def _distinct_count(
 
 def _is_sampling_noise(before: int, now: int) -> bool:
     has_become_constant = now == 1 and before > 2
-    noise: float = 2 if min(before, now) <= _FEW_VALUES else _NOISE_IN_DEVIATIONS * (before + now) ** 0.5
+    deviations = _NOISE_OF_A_RISE if now > before else _NOISE_OF_A_FALL
+    noise: float = 2 if min(before, now) <= _FEW_VALUES else deviations * (before + now) ** 0.5
     return abs(now - before) <= noise and not has_become_constant

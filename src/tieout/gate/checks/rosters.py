@@ -5,6 +5,7 @@ Chance has no part in such counts, so a single row is news.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 from math import log
 
 from tieout.gate.checks.members import BATCHES_TO_BE_SURE, lost_segments
@@ -22,6 +23,8 @@ from tieout.model.findings import Severity
 # A column is a roster if this share of its values, and at least this many, have always had the same rows.
 _NEARLY_ALL = 0.9
 _FEWEST_MEMBERS = 3
+# If more batches than this have lost a member, the values come and go.
+_MOST_DEPARTURES = 1
 # A member's rows must change by this factor.
 _FACTOR_MATTERS = 2
 
@@ -34,7 +37,8 @@ def steady_members(column: str, history: Sequence[Batch]) -> Histogram:
         return {}
     steady = {tag: rows for tag, rows in past[-1].items() if all(counts.get(tag) == rows for counts in past)}
     is_roster = len(steady) >= max(_FEWEST_MEMBERS, _NEARLY_ALL * max(map(len, past)))
-    return steady if is_roster else {}
+    departures = sum(bool(earlier.keys() - later.keys()) for earlier, later in pairwise(past))
+    return steady if is_roster and departures <= _MOST_DEPARTURES else {}
 
 
 def has_a_row_for_each_member(series: Series) -> bool:

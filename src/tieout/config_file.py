@@ -103,17 +103,53 @@ def _prepare_rule(rule: yaml.Node) -> None:
     )
 
 
-def read_config(path: str | Path) -> dict[str, Any]:
-    """The file's sections, unchecked."""
-    text = read_text(path, "config")
+class Fields(dict[str, Any]):
+    """A mapping that knows where it was written."""
+
+    line: int
+    lines: dict[str, int]
+
+
+class _TextLoader(yaml.SafeLoader):
+    """Reads each mapping as ``Fields``, and each value but null as the text that was typed."""
+
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        if isinstance(node, yaml.SequenceNode):
+            return [self.construct_object(item) for item in node.value]
+        if not isinstance(node, yaml.MappingNode):
+            return None if node.tag.endswith(":null") else node.value
+        names = [str(key.value) for key, _ in node.value]
+        # An alias brings a mapping here again, with the fields of its merges already among its own.
+        if node not in self.constructed_objects and len(set(names)) < len(names):
+            raise yaml.MarkedYAMLError(note="a field is repeated", problem_mark=node.start_mark)
+        self.constructed_objects[node] = None
+        self.flatten_mapping(node)
+        fields = Fields((str(key.value), self.construct_object(value)) for key, value in node.value)
+        fields.line = node.start_mark.line + 1
+        fields.lines = {str(key.value): key.start_mark.line + 1 for key, _ in node.value}
+        return fields
+
+
+def read_as_text(path: str | Path, what: str) -> Any:
+    """A YAML or JSON file of lists, ``Fields``, texts and None."""
+    return _load(path, what, _TextLoader)
+
+
+def _load(path: str | Path, what: str, loader: type[yaml.SafeLoader]) -> Any:
+    text = read_text(path, what)
     try:
         _check_size(text, path)
-        document = yaml.load(text, _Loader) or {}
+        return yaml.load(text, loader)
     except (yaml.YAMLError, ValueError) as error:
         # YAML's own message quotes the line, which may hold a password.
         mark, note = getattr(error, "problem_mark", None), getattr(error, "note", None)
         place = f" at line {mark.line + 1}" if mark else ""
         raise TieoutError("config", f"{path} is not valid YAML{place}: {note or 'check quotes and indents'}.") from None
+
+
+def read_config(path: str | Path) -> dict[str, Any]:
+    """The file's sections, unchecked."""
+    document = _load(path, "config", _Loader) or {}
     if not isinstance(document, dict):
         raise TieoutError("config", f"{path} must hold the sections {', '.join(SECTIONS)}.")
     sections = {find_name(str(name), SECTIONS, "section", str(path)): value for name, value in document.items()}

@@ -1,5 +1,6 @@
 """The ``tables:`` section of ``tieout.yml``: a user's way to disagree with the gate."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
@@ -66,6 +67,7 @@ class TableConfig(_Strict):
     rescan: str | None = None
     checks: tuple[Override, ...] = ()
     mute: tuple[Mute, ...] = ()
+    contract: tuple[str, ...] | str = ()
     rules: tuple[RuleConfig, ...] = ()
     """This field gives the JSON Schema its shape. The rules that were read are in ``GateConfig.rules``."""
 
@@ -131,9 +133,32 @@ class GateConfig:
         return merged
 
 
-def read_gate_config(path: str | Path | None) -> GateConfig:
-    if path is None:
-        return read_gate_config("tieout.yml") if Path("tieout.yml").exists() else GateConfig()
+def read_gate_config(path: str | Path | None, contracts: Sequence[str | Path] = ()) -> GateConfig:
+    """``contracts`` are data contracts whose rules are added to those of the config."""
+    if path is None and Path("tieout.yml").exists():
+        path = "tieout.yml"
+    config = GateConfig() if path is None else _read_tables(path)
+    folder = Path(path or "").parent
+    for name, entry in config.entries.items():
+        for file in (entry.contract,) if isinstance(entry.contract, str) else entry.contract:
+            config = _with_contract(config, folder / file, name)
+    for contract in contracts:
+        config = _with_contract(config, contract, None)
+    return config
+
+
+def _with_contract(config: GateConfig, path: str | Path, entry: str | None) -> GateConfig:
+    from tieout.gate.contracts.tables import read_contract
+
+    rules = dict(config.rules)
+    for pattern, stated in read_contract(path, entry).items():
+        # A contract that is named twice still states each rule once.
+        earlier = rules.get(pattern, ())
+        rules[pattern] = [*earlier, *(rule for rule in stated if rule not in earlier)]
+    return replace(config, rules=rules)
+
+
+def _read_tables(path: str | Path) -> GateConfig:
     from pydantic import TypeAdapter
 
     from tieout.config_file import checked, read_config
@@ -182,5 +207,6 @@ def _is_positive_duration(text: str) -> bool:
 
 
 def _matches(name: str, pattern: str) -> bool:
-    # Only * and ? are wildcards, so a bracket is escaped.
-    return fnmatchcase(name.casefold(), pattern.casefold().replace("[", "[[]"))
+    # Only * and ? are wildcards, so a bracket is escaped, except where it makes one of them a plain character.
+    escaped = re.sub(r"\[(?![*?]\])", "[[]", pattern.casefold())
+    return name.casefold() == pattern.casefold() or fnmatchcase(name.casefold(), escaped)

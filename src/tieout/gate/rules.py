@@ -7,9 +7,25 @@ from typing import Any, NamedTuple
 
 from tieout.model.findings import Severity
 from tieout.model.names import shown
+from tieout.model.schema import INSTANTS, NUMBERS, Kind
 
 NUMBER = r"[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]{1,3})?"
 """How a number is typed in a rule."""
+
+KINDS_OF_TYPE = {
+    "string": {Kind.TEXT, Kind.UUID},
+    "integer": {Kind.INTEGER},
+    "number": set(NUMBERS),
+    "boolean": {Kind.BOOLEAN},
+    "date": {Kind.DATE},
+    "timestamp": {Kind.TIMESTAMP},
+    "time": {Kind.TIME},
+    "date or time": {*INSTANTS, Kind.TIME},
+    "object": {Kind.JSON},
+    "array": {Kind.JSON},
+    "binary": {Kind.BINARY},
+}
+"""The kinds of column that each of a contract's types stands for."""
 
 
 class Bound(NamedTuple):
@@ -38,6 +54,38 @@ class Accepted:
 class Matches:
     column: str
     pattern: str
+    is_search: bool = False
+    """Whether a match of any part of the text is enough."""
+
+
+@dataclass(frozen=True)
+class Valid:
+    """A value must be in the list, and hold a match of the pattern too."""
+
+    column: str
+    values: tuple[str, ...]
+    pattern: str
+
+
+@dataclass(frozen=True)
+class NotMissing:
+    """A row fails if its value is NULL, or one of those that stand for a missing one."""
+
+    column: str
+    values: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Length:
+    column: str
+    least: int | None
+    most: int | None
+
+
+@dataclass(frozen=True)
+class MultipleOf:
+    column: str
+    factor: Decimal
 
 
 @dataclass(frozen=True)
@@ -78,9 +126,50 @@ class Fresh:
     column: str | None = None
 
 
-RowTest = Check | NotNull | Accepted | Matches | Within
+@dataclass(frozen=True)
+class HasColumn:
+    column: str
+    types: tuple[str, ...] = ()
+    """The column must fit each of these. They are keys of ``KINDS_OF_TYPE``."""
+
+
+@dataclass(frozen=True)
+class RowCount:
+    """Its rule's ``limit`` says how many rows there must be."""
+
+
+@dataclass(frozen=True)
+class QueryValue:
+    """A query that gives one number, which its rule's ``limit`` judges. It may have a contract's placeholders."""
+
+    query: str
+    column: str | None
+
+
+@dataclass(frozen=True)
+class Unchecked:
+    """Something that a contract states and that is not tested. Its rule's name says what."""
+
+    column: str | None
+    reason: str
+
+
+ColumnTest = NotNull | Accepted | Matches | Within | Valid | NotMissing | Length | MultipleOf
+RowTest = Check | ColumnTest
 """These look at one row at a time."""
-Test = RowTest | Unique | References | FailingRows | Aggregate | Fresh
+Test = RowTest | Unique | References | FailingRows | Aggregate | Fresh | HasColumn | RowCount | QueryValue | Unchecked
+
+
+class Limit(NamedTuple):
+    """Where a rule's count of failing rows, or its value, must lie."""
+
+    low: Bound | None
+    high: Bound | None
+    words: str
+    """The same for a person to read, such as ``less than 5%``."""
+    is_outside: bool = False
+    """Whether it must lie anywhere but between the bounds."""
+    is_percent: bool = False
 
 
 class Allowance(NamedTuple):
@@ -101,12 +190,19 @@ class Rule:
     """The file and the line that state it."""
     severity: Severity = "CRITICAL"
     allow: Allowance = Allowance()  # noqa: RUF009
+    limit: Limit | None = None
+    """It takes the place of ``allow``."""
     where: str | None = None
     only_batch: bool = False
 
     @property
     def title(self) -> str:
         return f"The rule {shown(self.name)} ({self.place})"
+
+
+def without_wildcards(table: str) -> str:
+    """The name under ``tables:`` that stands for this table alone."""
+    return table.replace("*", "[*]").replace("?", "[?]")
 
 
 def with_distinct_names(rules: Sequence[Rule]) -> list[Rule]:

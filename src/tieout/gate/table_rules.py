@@ -12,7 +12,7 @@ from tieout.gate.collect.rule_evidence import with_failing_rows
 from tieout.gate.collect.rules import RuleSetting, measure, rows_of
 from tieout.gate.config import TableConfig
 from tieout.gate.findings import GateFinding, NotChecked
-from tieout.gate.rules import Rule, RuleResult
+from tieout.gate.rules import HasColumn, RowCount, Rule, RuleResult, Unchecked
 from tieout.gate.state.baseline import Baseline
 from tieout.gate.state.context import RunContext
 from tieout.gate.state.rule_counts import RuleCount
@@ -85,6 +85,10 @@ def _test(
     reader: TableReader, rule: Rule, count: RuleCount | None, setting: RuleSetting, show: int, tested: TestedRules
 ) -> None:
     """``count`` is None if the rule has not been measured yet."""
+    if isinstance(rule.test, Unchecked):
+        reason = f"{rule.name} ({rule.place}) was not tested. {rule.test.reason}"
+        tested.not_checked.append(NotChecked(rule.test.column, "contract", reason))
+        return
     try:
         count = count or measure(reader, rule, setting)
     except TieoutError as error:
@@ -96,11 +100,13 @@ def _test(
         return
 
     found = judge_rule(rule, count)
-    result = RuleResult(table="", name=rule.name, passed=found is None, failing_rows=count.failing, rows=count.rows)
+    # A column's type is mostly read from the catalog, and then no rows are counted.
+    rows = None if isinstance(rule.test, HasColumn) and count.failing is None else count.rows
+    result = RuleResult(table="", name=rule.name, passed=found is None, failing_rows=count.failing, rows=rows)
     tested.results.append(result)
     if found:
         tested.findings.append(_with_evidence(reader, found, rule, setting, show))
-    elif not count.rows:
+    elif count.rows == 0 and not isinstance(rule.test, HasColumn | RowCount):
         tested.not_checked.append(NotChecked(count.column, "rule_failed", f"{rule.title} met no rows."))
     if rule.only_batch and setting.new_rows.late:
         reason = f"{rule.title} may have missed {setting.new_rows.late:,} rows, which came late or have no time."

@@ -24,11 +24,17 @@ _CLASSES = {
     "WORD": [*_DIGITS, (ord("A"), ord("Z")), (ord("_"), ord("_")), (ord("a"), ord("z"))],
     "SPACE": [(ord("\t"), ord("\r")), (ord(" "), ord(" "))],
 }
+# This flag travels with Python's own, which all lie in lower bits.
+_SEARCH = 1 << 20
+_ANY_TEXT = "([^a]|a){0,}"
 _UNSUPPORTED = "It may use no look-around, back-reference or word boundary, and ^ and $ only at its ends."
 
 
-def portable(pattern: str) -> str:
-    """A pattern in Python's syntax, for a match of a whole text. Its classes are those of ASCII."""
+def portable(pattern: str, is_search: bool = False) -> str:
+    """A pattern in Python's syntax, for a match of a whole text. Its classes are those of ASCII.
+
+    For a search, the result also matches any text around the pattern, except beyond a ^ or a $.
+    """
     if re.search(r"\[:[a-z]+:\]", pattern):
         raise _refusal("Write a class such as [:alpha:] as a range, such as A-Z.")
     try:
@@ -37,7 +43,8 @@ def portable(pattern: str) -> str:
         raise _refusal(f"At its character {(error.pos or 0) + 1}: {error.msg}.") from None
     except (RecursionError, OverflowError):
         raise _refusal("It is too large.") from None
-    return _sequence(parsed, parsed.state.flags, is_first=True, is_last=True)
+    flags = parsed.state.flags | (_SEARCH if is_search else 0)
+    return _sequence(parsed, flags, is_first=True, is_last=True)
 
 
 def _refusal(reason: str) -> TieoutError:
@@ -46,10 +53,23 @@ def _refusal(reason: str) -> TieoutError:
 
 def _sequence(parts: Sequence[tuple[Any, Any]], flags: int, is_first: bool, is_last: bool) -> str:
     """``is_first`` and ``is_last`` say whether the parts lie at the ends of the whole pattern."""
-    return "".join(
+    written = "".join(
         _part(str(kind), detail, flags, is_first and place == 0, is_last and place == len(parts) - 1)
         for place, (kind, detail) in enumerate(parts)
     )
+    if not flags & _SEARCH:
+        return written
+    before = _ANY_TEXT if is_first and _is_open(parts, 0, "BEGINNING") else ""
+    after = _ANY_TEXT if is_last and _is_open(parts, -1, "END") else ""
+    return before + written + after
+
+
+def _is_open(parts: Sequence[tuple[Any, Any]], end: int, anchor: str) -> bool:
+    """Whether other text may lie beyond this end. A group or a choice at the end decides that for itself."""
+    if not parts:
+        return True
+    kind, detail = parts[end]
+    return str(kind) not in ("BRANCH", "SUBPATTERN") and not (str(kind) == "AT" and anchor in str(detail))
 
 
 def _part(kind: str, detail: Any, flags: int, is_first: bool, is_last: bool) -> str:

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from tieout.gate import rules
 from tieout.gate.findings import GateFinding, finding
-from tieout.gate.rules import Bound, Rule
+from tieout.gate.rules import Bound, Limit, Rule
 from tieout.gate.state.clock import HOUR
 from tieout.gate.state.rule_counts import RuleCount
 from tieout.model.names import shown
@@ -17,6 +17,11 @@ _WHAT_FAILING_ROWS_DO = {
     rules.Accepted: "have a value that it does not accept",
     rules.Matches: "do not match its pattern",
     rules.Within: "are outside its bounds",
+    rules.Valid: "have a value that is not valid",
+    rules.NotMissing: "have no value, or one that stands for none",
+    rules.Length: "are too short or too long",
+    rules.MultipleOf: "are no multiple of its number",
+    rules.HasColumn: "hold a value of another type",
     rules.Unique: "repeat the key of another",
     rules.References: "have a key that is not in the other table",
 }
@@ -24,7 +29,12 @@ _WHAT_FAILING_ROWS_DO = {
 
 def judge_rule(rule: Rule, count: RuleCount) -> GateFinding | None:
     """None means that the rule holds."""
-    if isinstance(rule.test, rules.Aggregate):
+    found: GateFinding | None
+    if count.flaw:
+        found = finding(_TYPE, rule.severity, count.column, "column_type", None, None, count.flaw)
+    elif rule.limit:
+        found = _limited(rule, rule.limit, count)
+    elif isinstance(rule.test, rules.Aggregate):
         found = _metric(rule, rule.test, count)
     elif isinstance(rule.test, rules.Fresh):
         found = _freshness(rule, rule.test, count)
@@ -46,6 +56,29 @@ def _failing_rows(rule: Rule, count: RuleCount) -> GateFinding | None:
         what = f"{failing:,} of {count.rows:,} rows {_WHAT_FAILING_ROWS_DO[type(rule.test)]}"
     message = f"{what}, where it allows {allowed:,}." if rule.allow.amount else f"{what}."
     return finding(_TYPE, rule.severity, count.column, "failing_rows", allowed, failing, message, (0, allowed))
+
+
+def _limited(rule: Rule, limit: Limit, count: RuleCount) -> GateFinding | None:
+    if count.failing is None:
+        metric, value = "row_count" if isinstance(rule.test, rules.RowCount) else "query_value", count.value
+        current = value if value is not None and value.is_finite() else None
+        what = "it gives no finite number" if current is None else f"it gives {current:,f}"
+    else:
+        metric, current = "failing_rows", Decimal(count.failing)
+        what = f"{count.failing:,} of {count.rows:,} rows {_WHAT_FAILING_ROWS_DO[type(rule.test)]}"
+    if current is not None:
+        is_share = limit.is_percent and count.rows > 0
+        if _keeps_to(current * 100 / count.rows if is_share else current, limit):
+            return None
+    message = f"{what}, and that must be {limit.words}."
+    reported = current if count.failing is None else count.failing
+    return finding(_TYPE, rule.severity, count.column, metric, None, reported, message)
+
+
+def _keeps_to(value: Decimal, limit: Limit) -> bool:
+    is_high_enough = limit.low is None or _reaches(value, limit.low)
+    is_low_enough = limit.high is None or _reaches(value, limit.high, is_upper=True)
+    return (is_high_enough and is_low_enough) != limit.is_outside
 
 
 def _metric(rule: Rule, test: rules.Aggregate, count: RuleCount) -> GateFinding | None:

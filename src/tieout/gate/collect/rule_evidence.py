@@ -10,7 +10,16 @@ from tieout.gate.collect.faulty_rows import shown_relation
 from tieout.gate.collect.reader import TableReader
 from tieout.gate.collect.references import is_orphan
 from tieout.gate.collect.rule_sql import guarded, row_condition, spelled, with_every_column
-from tieout.gate.collect.rules import RuleSetting, has_whole_key, key_values, link_of, narrowed, time_column_of
+from tieout.gate.collect.rule_types import misfit_rows
+from tieout.gate.collect.rules import (
+    RuleSetting,
+    has_whole_key,
+    key_values,
+    link_of,
+    narrowed,
+    time_column_of,
+    value_query,
+)
 from tieout.gate.findings import GateFinding
 from tieout.gate.rules import Rule
 from tieout.sql.relation import Relation
@@ -31,36 +40,42 @@ def with_failing_rows(
     rows = narrowed(
         reader, rule, shown_relation(reader, setting.new_rows.shown) if rule.only_batch else reader.relation
     )
-    if isinstance(test, rules.Aggregate | rules.Fresh):
+    if isinstance(test, rules.QueryValue):
+        return replace(found, sql=value_query(reader, test)[1:-1], sample=[] if show else None)
+    if isinstance(test, rules.Aggregate | rules.Fresh | rules.RowCount):
         return replace(found, sql=rows.select([_measured(reader, test, setting)]), sample=[] if show else None)
 
-    failing = _failing(reader, rule, test, rows, setting)
+    failing = _failing(reader, rule, rows, setting)
+    if failing is None:
+        return replace(found, sample=[] if show else None)
     sql = _with_values(reader, failing.select(["*"]), failing)
-    if isinstance(test, rules.Matches) and reader.dialect.needs_added_functions:
+    if isinstance(test, rules.Matches | rules.Valid) and reader.dialect.needs_added_functions:
         value = reader.value(spelled(reader, test.column))
         sql = f"{rows.select([value, 'COUNT(*) AS times'], [value])} ORDER BY times"
     return replace(found, sql=sql, sample=sample_of(watched, failing, show) if show else None)
 
 
-def _measured(reader: TableReader, test: rules.Aggregate | rules.Fresh, setting: RuleSetting) -> str:
+def _measured(reader: TableReader, test: rules.Aggregate | rules.Fresh | rules.RowCount, setting: RuleSetting) -> str:
     from tieout.sql.guard import guard_aggregate
 
+    if isinstance(test, rules.RowCount):
+        return "COUNT(*)"
     if isinstance(test, rules.Aggregate):
         return guarded(reader, guard_aggregate, test.expression, "metric").sql
     return f"MAX({reader.value(time_column_of(reader, test.column or setting.time_column))})"
 
 
-def _failing(
-    reader: TableReader,
-    rule: Rule,
-    test: rules.RowTest | rules.Unique | rules.References,
-    rows: Relation,
-    setting: RuleSetting,
-) -> Relation:
+def _failing(reader: TableReader, rule: Rule, rows: Relation, setting: RuleSetting) -> Relation | None:
+    """None means that no row is to blame, as when a column is missing."""
+    test = rule.test
+    if isinstance(test, rules.HasColumn):
+        return misfit_rows(reader, test, rows)
     if isinstance(test, rules.References):
         return rows.where(is_orphan(reader, link_of(reader, test, setting.catalog)))
     if isinstance(test, rules.Unique):
         return _repeating(reader, rule, [spelled(reader, name) for name in test.columns], rows)
+    if not isinstance(test, rules.RowTest):
+        return None
     condition = row_condition(reader, replace(rule, where=None), test, 0)
     return rows.where(condition.is_failing, condition.params)
 

@@ -1,12 +1,13 @@
 """A rule as SQL: the rows that it is about, and the condition of those that fail it."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from tieout.gate import rules
 from tieout.gate.collect.reader import Condition, TableReader
-from tieout.gate.collect.rule_values import as_text, is_among, is_within
+from tieout.gate.collect.rule_values import as_text, has_length, is_among, is_missing, is_multiple, is_within
 from tieout.gate.rules import Rule
 from tieout.model.errors import TieoutError
 from tieout.model.names import find_name, shown
@@ -14,6 +15,10 @@ from tieout.sql.text import Params, bind, every
 
 if TYPE_CHECKING:
     from tieout.sql.guard import Guarded
+
+_WORDS_FOR_THE_TABLE = ("object", "table", "model")
+# Quotes around a placeholder are replaced along with it, since the name brings its own.
+_PLACEHOLDER = re.compile(r"""(?P<quote>["`]?)\$?\{(?P<word>object|table|model|property|column|field)\}(?P=quote)""")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,9 +93,7 @@ def row_condition(watched: TableReader, rule: Rule, test: rules.RowTest, number:
     )
 
 
-def _fails_in_column(
-    reader: TableReader, name: str, test: rules.NotNull | rules.Accepted | rules.Matches | rules.Within, prefix: str
-) -> Condition:
+def _fails_in_column(reader: TableReader, name: str, test: rules.ColumnTest, prefix: str) -> Condition:
     params: Params = {}
     match test:
         case rules.NotNull():
@@ -99,9 +102,36 @@ def _fails_in_column(
             holds, params = is_among(reader, name, values, prefix)
         case rules.Within(_, low, high):
             holds = is_within(reader, name, low, high)
-        case rules.Matches(_, pattern):
-            from tieout.sql.patterns import portable
-
-            holds = reader.dialect.matches_whole(as_text(reader, name), bind(prefix))
-            params = {prefix: reader.dialect.whole_pattern.format(portable(pattern))}
+        case rules.Matches(_, pattern, is_search):
+            holds, params = _matches(reader, name, pattern, is_search, prefix)
+        case rules.Valid(_, values, pattern):
+            is_listed, listed = is_among(reader, name, values, prefix)
+            has_match, searched = _matches(reader, name, pattern, is_search=True, parameter=prefix)
+            holds, params = every([is_listed, has_match]), {**listed, **searched}
+        case rules.NotMissing(_, values):
+            return is_missing(reader, name, values, prefix)
+        case rules.Length(_, least, most):
+            holds = has_length(reader, name, least, most)
+        case rules.MultipleOf(_, factor):
+            holds = is_multiple(reader, name, factor)
     return f"{reader.value(name)} IS NOT NULL AND NOT ({holds})", params
+
+
+def _matches(reader: TableReader, name: str, pattern: str, is_search: bool, parameter: str) -> Condition:
+    from tieout.sql.patterns import portable
+
+    whole_pattern = reader.dialect.whole_pattern.format(portable(pattern, is_search))
+    return reader.dialect.matches_whole(as_text(reader, name), bind(parameter)), {parameter: whole_pattern}
+
+
+def with_names(reader: TableReader, test: rules.QueryValue) -> str:
+    """A contract's query, with the quoted names of the table and the column in place of its placeholders."""
+
+    def name_for(placeholder: re.Match[str]) -> str:
+        if placeholder["word"] in _WORDS_FOR_THE_TABLE:
+            return reader.relation.source
+        if test.column is None:
+            raise TieoutError("config", f"Its query has {placeholder[0]}, but it stands under no property.")
+        return reader.dialect.quote(spelled(reader, test.column))
+
+    return _PLACEHOLDER.sub(name_for, test.query)

@@ -18,6 +18,9 @@ from tieout.sql.text import bind, every, some
 _TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "1"), "1") | dict.fromkeys(("false", "f", "no", "n", "0"), "0")
 _NULLS = ("null", "~", "")
 _HALF_A_MICROSECOND = 5e-7
+# A quotient of floats may be off by this share of itself.
+_SINGLE_ROUNDING = "2e-7"
+_DOUBLE_ROUNDING = "1e-15"
 # No engine has a decimal of more digits.
 _MOST_DIGITS = 76
 
@@ -66,6 +69,46 @@ def is_within(reader: TableReader, name: str, low: Bound | None, high: Bound | N
         return _never_null(every(terms))
     may_be_unfit = column.kind == Kind.FLOAT or column.loose
     return every([*terms, reader.is_fit_number(name)] if may_be_unfit and not (low and high) else terms)
+
+
+def is_missing(reader: TableReader, name: str, values: Sequence[str], prefix: str) -> Condition:
+    """Whether a value is NULL or one of those typed. Text such as N/A is no error beside a column of numbers."""
+    column = reader.outline.columns[name]
+    terms, params = [f"{reader.value(name)} IS NULL"], dict[str, object]()
+    for place, value in enumerate(values):
+        with suppress(TieoutError):
+            is_this_value, bound = is_among(reader, name, [value], f"{prefix}{place}_")
+            terms.append(is_this_value)
+            params.update(bound)
+        # A column that can hold anything may hold the text itself, whatever its declared type.
+        if column.freeform:
+            terms.append(f"{reader.dialect.by_code_points(as_text(reader, name))} = {bind(f'{prefix}{place}')}")
+            params[f"{prefix}{place}"] = value
+    return f"({some(terms)})", params
+
+
+def has_length(reader: TableReader, name: str, least: int | None, most: int | None) -> str:
+    length = reader.dialect.length(as_text(reader, name))
+    limits = ((">=", least), ("<=", most))
+    return every(f"{length} {operator} {limit:d}" for operator, limit in limits if limit is not None)
+
+
+def is_multiple(reader: TableReader, name: str, factor: Decimal) -> str:
+    """Integers and decimals are tested exactly. A float may be off by its own rounding, as 0.3 is from 3 times 0.1."""
+    column, dialect, value = reader.outline.columns[name], reader.dialect, reader.value(name)
+    if column.kind not in NUMBERS:
+        raise TieoutError("config", f"The column {shown(name)} holds no numbers, so it has no multiples.")
+    numerator, denominator = factor.as_integer_ratio()
+    if column.kind == Kind.FLOAT or (column.freeform and denominator > 1):
+        times = f"({dialect.as_double(value)} / {float(factor):.17e})"
+        rounding = _SINGLE_ROUNDING if column.precision == 32 else _DOUBLE_ROUNDING
+        holds = f"ABS({times} - {dialect.floor(f'({times} + 0.5)')}) <= ABS({times}) * {rounding}"
+    elif column.whole and not column.loose:
+        holds = f"{dialect.remainder(value, numerator)} = 0"
+    else:
+        scaled = f"({value} * {denominator})"
+        holds = every([f"{dialect.floor(scaled)} = {scaled}", f"{dialect.remainder(scaled, numerator)} = 0"])
+    return f"CASE WHEN {reader.is_fit_number(name)} THEN CASE WHEN {holds} THEN 1 ELSE 0 END ELSE 0 END = 1"
 
 
 def _never_null(condition: str) -> str:

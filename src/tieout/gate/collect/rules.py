@@ -9,7 +9,8 @@ from tieout.gate.collect.catalog import Catalog
 from tieout.gate.collect.reader import TableReader
 from tieout.gate.collect.references import compare_keys
 from tieout.gate.collect.row_rules import count_rows
-from tieout.gate.collect.rule_sql import guarded, guarded_where, row_condition, spelled, with_every_column
+from tieout.gate.collect.rule_sql import guarded, guarded_where, row_condition, spelled, with_every_column, with_names
+from tieout.gate.collect.rule_types import measure_column
 from tieout.gate.collect.stacking import exact_value
 from tieout.gate.rules import Rule
 from tieout.gate.state.clock import HOUR
@@ -66,6 +67,39 @@ def measure(watched: TableReader, rule: Rule, setting: RuleSetting) -> RuleCount
             return _aggregate(reader, expression, rows)
         case rules.Fresh(_, column):
             return _age(reader, time_column_of(reader, column or setting.time_column), rows, setting.now)
+        case rules.HasColumn():
+            return measure_column(reader, test, rows)
+        case rules.RowCount():
+            met = _count(reader, rows)
+            return RuleCount(rows=met, value=Decimal(met))
+        case rules.QueryValue():
+            return _query_value(reader, test, rows)
+        case rules.Unchecked(_, reason):
+            raise TieoutError("unsupported", reason)
+
+
+def value_query(reader: TableReader, test: rules.QueryValue) -> str:
+    """The query as it is run, in brackets."""
+    from tieout.sql.guard import guard_query
+
+    return guarded(reader, guard_query, with_names(reader, test), "query").sql
+
+
+def _query_value(reader: TableReader, test: rules.QueryValue, rows: Relation) -> RuleCount:
+    # Two rows are enough to tell that there is more than one.
+    found = reader.engine.rows(reader.dialect.limit(f"SELECT * FROM {value_query(reader, test)} AS tie_rule", 2))
+    if len(found) > 1 or any(len(row) != 1 for row in found):
+        raise TieoutError("config", "Its query must give one value: a single row with a single column.")
+    value = _as_number(found[0][0], "query") if found else None
+    column = spelled(reader, test.column) if test.column else None
+    return RuleCount(rows=_count(reader, rows), value=value, column=column)
+
+
+def _as_number(value: object, field: str) -> Decimal | None:
+    try:
+        return None if value is None else Decimal(str(int(value) if isinstance(value, bool) else value))
+    except InvalidOperation:
+        raise TieoutError("config", f"Its {field} gives no number.") from None
 
 
 def _count(reader: TableReader, rows: Relation) -> int:
@@ -122,11 +156,7 @@ def _aggregate(reader: TableReader, expression: str, rows: Relation) -> RuleCoun
     met, value = reader.engine.scan(rows, ["COUNT(*)", metric.sql])
     tested = [name for name in reader.outline.columns if name.lower() in metric.columns]
     column = tested[0] if len(tested) == 1 else None
-    try:
-        number = None if value is None else Decimal(str(int(value) if isinstance(value, bool) else value))
-    except InvalidOperation:
-        raise TieoutError("config", "Its metric gives no number.") from None
-    return RuleCount(rows=int(met or 0), value=number, column=column)
+    return RuleCount(rows=int(met or 0), value=_as_number(value, "metric"), column=column)
 
 
 def time_column_of(reader: TableReader, name: str | None) -> str:

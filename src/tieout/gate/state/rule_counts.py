@@ -16,6 +16,8 @@ class RuleCount:
     """A metric's value, or the newest row's age in hours. It is None where that is NULL."""
     column: str | None = None
     """The columns that the rule is about, as the table spells them."""
+    flaw: str | None = None
+    """A sentence on why the table's columns fail the rule, whatever its rows hold."""
 
 
 @dataclass(frozen=True)

@@ -22,11 +22,13 @@ if TYPE_CHECKING:
     from tieout.api.records import status as status
     from tieout.api.setup import config as config
     from tieout.api.setup import connect as connect
+    from tieout.api.suggest import suggest as suggest
     from tieout.api.verify import verify as verify
     from tieout.gate.findings import GateFinding as GateFinding
     from tieout.gate.result import Approval as Approval
     from tieout.gate.result import GateResult as GateResult
     from tieout.gate.result import Listing as Listing
+    from tieout.gate.suggest.result import SuggestResult as SuggestResult
     from tieout.model.errors import TieoutError as TieoutError
     from tieout.model.findings import Finding as Finding
     from tieout.recon.result import ReconcileResult as ReconcileResult
@@ -39,6 +41,7 @@ _HOMES = {
     "check": "api.gate",
     "ci": "api.gate",
     "investigate": "api.gate",
+    "suggest": "api.suggest",
     "verify": "api.verify",
     "watch": "api.gate",
     "dbt": "api.dbt",
@@ -53,6 +56,7 @@ _HOMES = {
     "Approval": "gate.result",
     "GateResult": "gate.result",
     "Listing": "gate.result",
+    "SuggestResult": "gate.suggest.result",
     "Finding": "model.findings",
     "TieoutError": "model.errors",
     "reconcile": "api.reconcile",

@@ -21,6 +21,7 @@ COMMANDS = {
     "watch": ("gate", "Compare with the baselines and learn, once or on a schedule."),
     "verify": ("gate", "Compare with the baselines, and learn nothing."),
     "accept": ("gate", "Make a table's present state its baseline."),
+    "suggest": ("suggest", "Print the rules that hold now, for the config or as a data contract."),
     "dbt": ("dbt", "Check a dbt project's models, and learn."),
     "dbt-run-and-watch": ("dbt", "Run dbt, then check what it built."),
     "mcp": ("mcp", "Serve the checks to an AI client."),

@@ -1,0 +1,1 @@
+"""Finding the rules that hold now, and writing them down."""

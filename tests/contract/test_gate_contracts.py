@@ -207,12 +207,13 @@ def test_what_is_not_tested_is_listed_with_its_line(gate):
           - {type: text, description: It is right.}
           - {type: custom, engine: soda, implementation: x}
           - {rule: businessCheck, mustBe: 0}
+          - {rule: duplicateCount, mustBe: 0}
         slaProperties:
         - {property: latency, value: 4, unit: d}
     """)
     report = gate("verify").json
     reasons = " ".join(gap["reason"] for gap in report["not_checked"] if gap["check"] == "contract")
-    assert re.findall(r"c\.yaml, line (\d+)", reasons) == ["7", "8", "9", "11", "12", "13", "15"]
+    assert re.findall(r"c\.yaml, line (\d+)", reasons) == ["7", "8", "9", "11", "12", "13", "14", "16"]
     assert results(report) == {"status exists": True}
 
 

@@ -65,6 +65,10 @@ def _entry_rules(entry: Part, table: Part, column: str | None) -> Iterator[Rule]
         )
         return
 
+    if metric == "duplicateValues" and column is None and entry.has("rule") and not entry.has("arguments"):
+        yield entry.unchecked(title, None, "It does not say which columns make a duplicate.")
+        return
+
     test = rules.QueryValue(entry.needed("query"), column) if type == "sql" else _test(entry, metric, table, column)
     counts_rows = not isinstance(test, rules.QueryValue | rules.RowCount)
     is_percent = type == "library" and _is_percent(entry, counts_rows)

@@ -81,7 +81,7 @@ def _table_rules(table: Part, tables: Sequence[NamedTable], has_one_type_for_tim
     yield from quality_rules(table, None)
     yield from relationship_rules(table, None, tables)
     if typed := [column for column in columns if column.text("physicalType")]:
-        reason = "A physicalType is tested for its kind, such as text or integer, and not for its name or its size."
+        reason = "At most the kind of a physicalType is tested, such as text or integer, and not its name or its size."
         yield typed[0].unchecked("The exact type of each column", None, reason, "physicalType")
 
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from decimal import Decimal
 from difflib import get_close_matches
-from typing import Literal, cast
+from functools import cache
+from typing import TYPE_CHECKING, Literal, cast
 
 from tieout.gate import rules
 from tieout.gate.rules import NUMBER, Allowance, Bound, Rule
@@ -13,6 +14,9 @@ from tieout.model.errors import TieoutError
 from tieout.model.findings import Severity
 from tieout.model.names import shown, split_name
 from tieout.model.units import parse_duration
+
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
 
 _TESTS = ("check", "not_null", "accepted", "matches", "min", "max", "unique", "references", "metric", "fresh", "sql")
 _MOST_ACCEPTED = 5000
@@ -47,8 +51,6 @@ class RuleConfig:
 
 def read_rules(written: object, path: str) -> list[Rule]:
     """One entry of the list. It gives a rule for each thing that it tests."""
-    from pydantic import TypeAdapter
-
     from tieout.config_file import LINE_FIELD, checked
 
     if not isinstance(written, Mapping):
@@ -59,9 +61,16 @@ def read_rules(written: object, path: str) -> list[Rule]:
     title = f"The rule {shown(str(called))} ({place})" if called else f"The rule at {place}"
     try:
         _require_known_fields(given)
-        return list(_rules(checked(TypeAdapter(RuleConfig), given, "Its field"), place))
+        return list(_rules(checked(_shape(), given, "Its field"), place))
     except TieoutError as error:
         raise TieoutError("config", f"{title} cannot be read. {error.message}") from None
+
+
+@cache
+def _shape() -> "TypeAdapter[RuleConfig]":
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(RuleConfig)
 
 
 def _mistake(message: str) -> TieoutError:

@@ -90,7 +90,7 @@ def _judge_batch(
 def _is_judged_in_part(plan: PlannedBatch, observation: Observation) -> bool:
     """Whether the day's last hours are still to come, as in a table that is loaded by the days of another time zone.
 
-    Its mix of rows can be compared only with days that were seen at the same point, and not with those found in the past.
+    Its mix of rows can be compared only with days that were seen at the same point.
     """
     days = observation.days
     if days is None or plan.kind != BatchKind.DAY or plan.period != days.newest_day:

@@ -34,7 +34,9 @@ _LEAST_SHARE_IN_A_DEPENDENCY = 0.01
 _FALL_MATTERS = 0.15
 _TIMES_THE_RECORD = 2.5
 _DEVIATIONS = 5
+# It counts only if it is usually strong, and has never been weak.
 _STRONG = 0.6
+_NEVER_WEAK = 0.5
 # Fisher's scale has no place for a perfect correlation.
 _NEARLY_PERFECT = 0.999
 
@@ -103,7 +105,7 @@ def _fallen_correlation(tie: Tie, state: TieState, past: Sequence[TieState]) -> 
     usual = median([then.correlation for then in past])
     sign = 1 if usual > 0 else -1
     weakest, strength = min(sign * then.correlation for then in past), sign * state.correlation
-    if abs(usual) < _STRONG or weakest - strength < _FALL_MATTERS:
+    if abs(usual) < _STRONG or weakest < _NEVER_WEAK or weakest - strength < _FALL_MATTERS:
         return None
     fall, largest_fall = _fisher(abs(usual)) - _fisher(strength), _fisher(abs(usual)) - _fisher(weakest)
     # On Fisher's scale the noise of a correlation is the same whatever its level.

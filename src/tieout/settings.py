@@ -79,6 +79,16 @@ def connection(url: str | None = None) -> Connection:
     return replace(found, scope=named_scope() or found.scope)
 
 
+def has_connection(url: str | None = None) -> bool:
+    return url is not None or variable("TIEOUT_CONNECTION") is not None or "connection" in saved()
+
+
+def files_scope() -> str:
+    """Files have a scope of their own, or a run on a whole schema would find them gone."""
+    named = named_scope()
+    return f"{named}/files" if named else "files"
+
+
 def named_scope() -> str | None:
     scope = variable("TIEOUT_SCOPE")
     return scope and without_credentials(scope)

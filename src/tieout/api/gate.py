@@ -36,9 +36,15 @@ def run_gate(
     perform: Callable[[GateRun], tuple[GateResult, Save]] = run_gate_on_tables,
 ) -> GateResult:
     """Every command that checks tables comes through here. dbt's commands bring a ``perform`` of their own."""
-    connection, config = settings.connection(request.connection), read_gate_config(request.config)
+    connection = settings.connection(request.connection) if request.data is None else None
+    config = read_gate_config(request.config)
 
     def work() -> tuple[GateResult, Save]:
+        if connection is None:
+            # The readers of files are slow to import, and most runs need none.
+            from tieout.api.files import gate_file
+
+            return gate_file(request, command, config, store, run)
         against = _against_scope(request, connection.scope, store.scopes())
         stored = store.scope(against or connection.scope)
         database = Database(open_engine(connection, run))
@@ -82,14 +88,22 @@ def _against_scope(request: ProfileRequest, own_scope: str, stored_scopes: list[
 
 def run_accept(request: AcceptRequest, confirm: Callable[[Approval], None] | None = None) -> Approval:
     """``confirm`` sees what would change, with the connection closed, and raises to refuse it."""
-    from tieout.gate.accept import propose
+    from tieout.api.files import propose_file
+    from tieout.gate.accept import Proposal, propose
 
-    connection, config = settings.connection(request.connection), read_gate_config(request.config)
+    connection = settings.connection(request.connection) if request.data is None else None
+    config = read_gate_config(request.config)
+
+    def work() -> Proposal:
+        if connection is None:
+            return propose_file(request, config, store, run)
+        stored = store.scope(connection.scope)
+        return propose(Database(open_engine(connection, run)), request, config, stored)
+
     with ExitStack() as opened:
         with Run(request) as run:
             store = run.do(lambda: opened.enter_context(open_store(request.store)))
-            stored = run.do(lambda: store.scope(connection.scope))
-            proposal = run.do(lambda: propose(Database(open_engine(connection, run)), request, config, stored))
+            proposal = run.do(work)
             run.check()
         if not request.dry_run:
             if confirm:

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from tieout.engines.run import Run
+from tieout.model.reading import listed
 from tieout.model.request import Request, takes
-from tieout.recon.arguments import listed
 from tieout.recon.request import ReconcileRequest
 from tieout.recon.result import ReconcileResult, SuiteResult
 from tieout.recon.run import reconcile_pair

@@ -18,24 +18,23 @@ MOST_DAYS = 36_500
 _WHERE_AND_WHEN = ("period", "segment", "since")
 
 
-def scope_in_force(connection: str | None) -> str | None:
-    """The connection's scope; None, which stands for every scope, if there is no connection."""
-    if connection is not None or settings.variable("TIEOUT_CONNECTION") or "connection" in settings.saved():
-        return settings.connection(connection).scope
-    return settings.named_scope()
+def scopes_in_force(connection: str | None, stored: list[str]) -> list[str]:
+    """The connection's scope and that of files, or every scope if there is no connection."""
+    own = settings.connection(connection).scope if settings.has_connection(connection) else settings.named_scope()
+    return stored if own is None else [own, settings.files_scope()]
 
 
 def status(*, connection: str | None = None, store: str | Path | None = None) -> Listing:
     """Each table's health at its last check, and how its batch is found."""
     with open_store(store) as opened:
-        return Listing("tables", [health for _, health in opened.checked(scope_in_force(connection))])
+        scopes = scopes_in_force(connection, opened.scopes())
+        return Listing("tables", [health for scope in scopes for _, health in opened.checked(scope)])
 
 
 def report(*, connection: str | None = None, store: str | Path | None = None) -> Listing:
     """The stored profiles."""
-    scope = scope_in_force(connection)
     with open_store(store) as opened:
-        scopes = [scope] if scope else opened.scopes()
+        scopes = scopes_in_force(connection, opened.scopes())
         return Listing("tables", [profile for scope in scopes for profile in profiles(scope, opened.scope(scope))])
 
 

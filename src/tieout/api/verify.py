@@ -6,6 +6,7 @@ from pathlib import Path
 from tieout.api.gate import run_gate
 from tieout.gate.request import VERIFY, VerifyRequest
 from tieout.gate.result import GateResult
+from tieout.model.errors import TieoutError
 from tieout.model.request import takes
 
 
@@ -20,6 +21,8 @@ def verify(request: BuildRequest) -> GateResult:
     """Compare the tables with their baselines, and learn nothing."""
     if request.dbt_project is None:
         return run_gate(request, VERIFY)
+    if request.data is not None:
+        raise TieoutError("usage", "Pass --file or --dbt-project, not both.")
     from tieout.api.dbt import verify_built
 
     return verify_built(request, request.dbt_project)

@@ -9,19 +9,26 @@ from tieout import settings
 from tieout.api.gate import run_accept, run_gate
 from tieout.api.publishing import Publisher
 from tieout.api.verify import verify as run_verify
-from tieout.cli.options import group, reading, reporting, rescan_flag, rules_flag, store_flag
+from tieout.cli.options import group, option_for, reading, reporting, rescan_flag, rules_flag, store_flag
 from tieout.cli.publishing import alerting, publishing
 from tieout.cli.terminal import print_findings, print_statements, print_verdict, progress, say
 from tieout.gate import request as commands
 from tieout.gate.request import AcceptRequest, CheckRequest, Command, ProfileRequest
 from tieout.gate.result import Approval, GateResult
 from tieout.model.errors import TieoutError
+from tieout.model.flags import flags_of
 from tieout.model.output import to_json
+from tieout.model.reading import ReadFlags
 from tieout.render.outcome import learned_anyway, place
 
 _MOST_GAPS = 10
 """The text report lists only so many checks that could not be made, so that they do not bury the findings."""
 
+_file_flags = group(
+    click.option("--file", "data", metavar="PATH", help="Check this file or glob, and not a database. Needs --as."),
+    click.option("--as", "as_table", metavar="NAME", help="The name that the file is known by, as a table is."),
+    *(option_for(field, flag) for field, flag in flags_of(ReadFlags)),
+)
 storing = group(
     store_flag,
     rules_flag,
@@ -33,6 +40,7 @@ profiling = group(
     click.option("--schema", "schemas", multiple=True, metavar="NAME", help="This schema too. Repeatable."),
     rescan_flag,
     storing,
+    _file_flags,
 )
 gating = click.option(
     "--fail-on",
@@ -89,7 +97,8 @@ def watch(schedule: str | None, publish: Publisher, output: str, error_exit_code
     from tieout.cli.schedule import run_on_schedule
 
     # A missing connection or a mistyped flag should fail now, and not at the first tick.
-    settings.connection(fields["connection"])
+    if request.data is None:
+        settings.connection(fields["connection"])
     return run_on_schedule(schedule, tick, publish, output)
 
 
@@ -144,12 +153,13 @@ def verify(publish: Publisher, output: str, error_exit_code: int, **fields: Any)
 
 
 @click.command()
-@click.option("--table", required=True, metavar="NAME", help="The table whose present state is right.")
+@click.option("--table", metavar="NAME", help="The table whose present state is right.")
 @click.option("--reason", required=True, metavar="TEXT", help="Why; kept with the approval.")
 @click.option("--column", metavar="NAME", help="Accept only this column's change.")
 @click.option("--type", metavar="TYPE", help="Accept only findings of this type, such as volume_drop.")
 @click.option("--yes", is_flag=True, help="Do not ask. Needed without a terminal.")
 @storing
+@_file_flags
 def accept(yes: bool, output: str, error_exit_code: int, **fields: Any) -> int:
     """Show what would change, ask, and make a table's present state its baseline.
 
@@ -167,6 +177,9 @@ def accept(yes: bool, output: str, error_exit_code: int, **fields: Any) -> int:
         if not yes and not click.confirm("Make this the baseline?", err=True):
             raise TieoutError("cancelled", "Nothing was accepted.")
 
+    fields["table"] = fields["table"] or fields["as_table"]
+    if fields["table"] is None:
+        raise TieoutError("usage", "Name what to accept: --table NAME, or --file PATH with --as NAME.")
     approval = run_accept(AcceptRequest(**fields), confirm)
     if approval.statements is not None:
         print_statements(approval.statements, output)

@@ -1,9 +1,12 @@
 """Flags that several commands share."""
 
 from collections.abc import Callable
+from dataclasses import Field
 from typing import Any, TypeVar
 
 import click
+
+from tieout.model.flags import Flag, choices_of, flag_name, is_count
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -17,6 +20,19 @@ def group(*options: Callable[[Any], Any]) -> Callable[[F], F]:
         return command
 
     return decorate
+
+
+def option_for(field: Field[Any], flag: Flag) -> Callable[[Any], Any]:
+    """The option for a field of the request."""
+    name = flag_name(field.name)
+    if field.type is bool:
+        return click.option(name, is_flag=True, help=flag.help)
+    if field.default == ():
+        return click.option(name, metavar=flag.metavar, multiple=True, help=f"{flag.help} Repeatable.")
+    if choices := choices_of(field):
+        return click.option(name, type=click.Choice(choices), help=flag.help)
+    parsed_as = int if is_count(field) else str
+    return click.option(name, metavar=flag.metavar, type=parsed_as, default=field.default, help=flag.help)
 
 
 # Every command has these. It returns ``error_exit_code`` itself for an error that it reports and does not raise.

@@ -1,7 +1,6 @@
 """``tieout reconcile``."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import Field
 from pathlib import Path
 from typing import Any
 
@@ -9,30 +8,18 @@ import click
 from click.core import ParameterSource
 
 from tieout.api.publishing import Publisher
-from tieout.cli.options import group, reading, reporting
+from tieout.cli.options import group, option_for, reading, reporting
 from tieout.cli.publishing import publishing
 from tieout.cli.terminal import print_statements, print_verdict, progress, say
 from tieout.model.errors import TieoutError
+from tieout.model.flags import flags_of
 from tieout.model.output import to_json
-from tieout.recon.flags import Flag, choices_of, flag_name, flags_of, is_count
 from tieout.recon.request import ReconcileRequest
-
-
-def _option(field: Field[Any], flag: Flag) -> Callable[[Any], Any]:
-    """The option for a field of the request. It needs no default, since only what was typed is passed on."""
-    name = flag_name(field.name)
-    if field.type is bool:
-        return click.option(name, is_flag=True, help=flag.help)
-    if field.default == ():
-        return click.option(name, metavar=flag.metavar, multiple=True, help=f"{flag.help} Repeatable.")
-    if choices := choices_of(field):
-        return click.option(name, type=click.Choice(choices), help=flag.help)
-    return click.option(name, metavar=flag.metavar, type=int if is_count(field) else str, help=flag.help)
 
 
 def _pair_options() -> Iterator[Callable[[Any], Any]]:
     for field, flag in flags_of(ReconcileRequest):
-        yield _option(field, flag)
+        yield option_for(field, flag)
         # The report belongs beside the record in the help, though it is the publisher's and not the request's.
         if field.name == "record":
             yield click.option("--html", metavar="PATH", help="Write a report to sign off with.")

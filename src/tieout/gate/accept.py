@@ -13,6 +13,7 @@ from tieout.gate.checks.structure import removed_table
 from tieout.gate.collect.database import Database
 from tieout.gate.collect.reader import TableReader
 from tieout.gate.config import GateConfig
+from tieout.gate.file_readings import FileReading
 from tieout.gate.findings import HINTS, GateFinding
 from tieout.gate.request import AcceptRequest
 from tieout.gate.result import Approval
@@ -46,18 +47,23 @@ class _Acceptance:
     column: str | None = None
 
 
-def propose(database: Database, request: AcceptRequest, config: GateConfig, stored: StoredScope) -> Proposal:
+def propose(
+    database: Database, request: AcceptRequest, config: GateConfig, stored: StoredScope, file: FileReading | None = None
+) -> Proposal:
     type = request.type and find_name(request.type, HINTS, "type of finding", "the gate")
     if type == "rule_failed":
         raise TieoutError("usage", "A rule cannot be accepted away. Change it in the config, or mute it for a time.")
-    ((name, table),) = database.catalog(stored.baselines).named([request.table]).items()
+    named = {file.name: file.file.table} if file else database.catalog(stored.baselines).named([request.table])
+    ((name, table),) = named.items()
     label, held, now = name.label(database.default_schema), stored.baselines.get(name), settings.now()
     baseline = codec.decode(held) if held else None
 
     if table is not None:
         reader = database.open(table, config.of(name, database.default_schema))
         context = RunContext(now=now.timestamp())
-        if request.column or type:
+        if file:
+            acceptance = _accept_file(file, reader, baseline, context, label, request.column, type)
+        elif request.column or type:
             acceptance = _accept_part(reader, baseline, context, label, request.column, type)
         else:
             acceptance = _accept_whole(reader, baseline, context)
@@ -101,6 +107,30 @@ def propose(database: Database, request: AcceptRequest, config: GateConfig, stor
         health=health,
     )
     return Proposal(approval, save)
+
+
+def _accept_file(
+    file: FileReading,
+    reader: TableReader,
+    baseline: Baseline | None,
+    context: RunContext,
+    label: str,
+    column: str | None,
+    type: str | None,
+) -> _Acceptance:
+    """A file is remembered as learned only if it is accepted whole, or as the repeat that it is."""
+    context = file.in_context(context, baseline)
+    arrival = file.arrival(reader.outline.config, baseline, context.now)
+    repeats = [found for found in arrival.findings if found.type == "duplicate_file"]
+    if repeats and baseline and type == "duplicate_file":
+        checked = check_table(reader, baseline, context)
+        acceptance = _Acceptance(accepted=[], baseline=baseline, checked=checked)
+    elif column or type:
+        return _accept_part(reader, baseline, context, label, column, type)
+    else:
+        acceptance = _accept_whole(reader, baseline, context)
+    accepted = acceptance.baseline and replace(acceptance.baseline, deliveries=arrival.deliveries)
+    return replace(acceptance, accepted=[*repeats, *acceptance.accepted], baseline=accepted)
 
 
 def _accept_whole(reader: TableReader, baseline: Baseline | None, context: RunContext) -> _Acceptance:

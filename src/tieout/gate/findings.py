@@ -36,6 +36,7 @@ HINTS = {
     "category_new": "Check that what reads this column can cope with the new value.",
     "text_shape_change": "Look for a changed export format, or a new trim, case or date conversion.",
     "duplicate_rows": "Look for a load that ran twice, or a retry that was not idempotent.",
+    "duplicate_file": "Ask the sender for the right file, or look for a job that picked up an old one.",
     "relation_change": "Look for a join on the wrong key, a changed formula, or columns that were sorted apart.",
     "orphan_keys": "Look for a dimension that is late, was rekeyed or lost rows, or for a changed format of the key.",
     "range_change": "Look for a sentinel value, a changed unit in one source, or ids from another system.",

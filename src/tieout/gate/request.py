@@ -7,6 +7,8 @@ from typing import Literal, get_args
 
 from tieout.model.errors import TieoutError
 from tieout.model.findings import FailOn
+from tieout.model.flags import flag_name, flags_of
+from tieout.model.reading import ReadFlags
 from tieout.model.request import Request
 from tieout.model.units import parse_duration
 
@@ -24,7 +26,24 @@ class StoreRequest(Request):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ProfileRequest(StoreRequest):
+class FileFlags(ReadFlags):
+    data: object = field(default=None, repr=False, compare=False)
+    """A file to check in place of a database's tables: a path, a glob, or a pandas, polars or Arrow frame."""
+    as_table: str | None = None
+    """The name under which the file is known, to the store and to the config."""
+
+    def _check_file_flags(self) -> None:
+        if (self.data is None) != (self.as_table is None):
+            raise TieoutError("usage", "--file and --as go together. In Python they are data and as_table.")
+        if any(isinstance(text, str) and not text.strip() for text in (self.data, self.as_table)):
+            raise TieoutError("usage", "--file or --as is empty. If it comes from a variable, check that it exists.")
+        given = [one.name for one, _ in flags_of(ReadFlags) if getattr(self, one.name) != one.default]
+        if given and self.data is None:
+            raise TieoutError("usage", f"{flag_name(given[0])} says how a file is read, so it needs --file.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProfileRequest(FileFlags, StoreRequest):
     tables: Sequence[str] = ()
     schemas: Sequence[str] = ()
     rescan: str | None = None
@@ -33,6 +52,11 @@ class ProfileRequest(StoreRequest):
 
     def __post_init__(self) -> None:
         _as_tuples(self, "tables", "schemas")
+        self._check_file_flags()
+        if self.data is not None and (self.tables or self.schemas):
+            raise TieoutError(
+                "usage", "--file takes no --table or --schema. Name the file with --as."
+            )
         if self.rescan is not None and not parse_duration(self.rescan, "--rescan"):
             raise TieoutError("usage", "--rescan must be longer than 0. To read everything at each run, leave it out.")
         if self.learn not in get_args(Learn):
@@ -71,19 +95,26 @@ class VerifyRequest(CheckRequest):
         _as_tuples(self, "ignore")
         if set(self.ignore) - {"volume"}:
             raise TieoutError("usage", "Only volume can be ignored.")
+        if self.data is not None and self.against is not None:
+            raise TieoutError("usage", "--file takes no --against. To judge it by a table, connect to that database.")
 
     def __repr__(self) -> str:  # ``against`` may be a connection string
         return f"VerifyRequest(tables={self.tables})"
 
 
 @dataclass(frozen=True, kw_only=True)
-class AcceptRequest(StoreRequest):
+class AcceptRequest(FileFlags, StoreRequest):
     table: str
     reason: str
     column: str | None = None
     type: str | None = None
 
     def __post_init__(self) -> None:
+        if self.data is not None and self.as_table is None:
+            object.__setattr__(self, "as_table", self.table)
+        self._check_file_flags()
+        if self.as_table not in (None, self.table):
+            raise TieoutError("usage", "--table and --as give two names. Pass one.")
         if not self.reason.strip():
             raise TieoutError("usage", "--reason is empty. Say why the change is right.")
 

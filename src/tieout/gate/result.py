@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from tieout.engines.run import Statement
 from tieout.gate.findings import GateFinding
@@ -20,6 +20,8 @@ class GateResult:
     fail_on: FailOn | None
     """None for ``investigate``, which has no gate."""
     against: str | None = None
+    judged_against: Literal["earlier_readings", "table"] | None = None
+    """For a file: whether it met the earlier readings of its name, or the database's table of that name."""
     ignored: Sequence[str] = ()
     tables_verified: Sequence[str] = ()
     """The tables that were compared with a baseline."""
@@ -63,7 +65,15 @@ class GateResult:
             parts.append(f"{broken:,} could not run")
         found = ", ".join(f"{counts[level]} {level}" for level in ("critical", "warning", "info") if counts[level])
         word = "FAILED" if not self.passed else "PASSED" if self.fail_on else "DONE"
-        return f"{word}: {', '.join(parts)}; {found or 'no findings'}."
+        return f"{word}: {', '.join(parts)}; {found or 'no findings'}.{self._basis}"
+
+    @property
+    def _basis(self) -> str:
+        if self.judged_against == "table":
+            return " The file was judged as the next batch of the table."
+        if self.judged_against and self.tables_without_baseline:
+            return " The file had no earlier readings to be judged against."
+        return " The file was judged against its earlier readings." if self.judged_against else ""
 
     def without_shown_values(self) -> Self:
         """The result as it may be stored or sent: without the rows and labels that ``show`` looked up."""
@@ -78,6 +88,7 @@ class GateResult:
             "scope": self.scope,
             "run_id": self.run_id,
             "against": self.against,
+            "judged_against": self.judged_against,
             "ignored": list(self.ignored),
             "tables_verified": list(self.tables_verified),
             "tables_without_baseline": list(self.tables_without_baseline),

@@ -11,7 +11,7 @@ from tieout.gate.checks.days_off import excused, is_day_off
 from tieout.gate.checks.shared_parents import with_shared_parents
 from tieout.gate.checks.standing import with_since
 from tieout.gate.checks.structure import removed_table
-from tieout.gate.collect.catalog import Tables
+from tieout.gate.collect.catalog import Catalog, Tables
 from tieout.gate.collect.database import Database
 from tieout.gate.collect.parents import Parents
 from tieout.gate.config import GateConfig, TableConfig
@@ -23,6 +23,7 @@ from tieout.gate.result import Approval, GateResult
 from tieout.gate.rules import References, Rule, RuleResult
 from tieout.gate.selection import Selection, select_tables
 from tieout.gate.state import codec
+from tieout.gate.state.baseline import Baseline
 from tieout.gate.state.context import RunContext
 from tieout.gate.state.profile import key_name
 from tieout.gate.state.references import Link
@@ -42,9 +43,13 @@ from tieout.model.records import (
     TableId,
     timestamp,
 )
-from tieout.model.schema import ForeignKey
+from tieout.model.schema import ForeignKey, Table
 from tieout.model.units import parse_duration
 
+TableCheck = Callable[
+    [Database, Catalog, Table, TableConfig, Sequence[Rule], Baseline | None, RunContext],
+    tuple[CheckedTable, TestedRules],
+]
 Baselines = Mapping[TableId, StoredBaseline]
 
 _YES, _NO = ("1", "true", "yes", "on"), ("0", "false", "no", "off")
@@ -71,6 +76,8 @@ class GateRun:
     """The scope that ``stored`` is of, if that is not the connection's own."""
     tested_keys: Mapping[TableId, Sequence[ForeignKey]] = field(default_factory=dict)
     """The references that a build tool's tests state."""
+    check: TableCheck = check_with_rules
+    """How one table is checked. A file brings its own way."""
     started: datetime = field(default_factory=settings.now)
 
     @property
@@ -197,7 +204,7 @@ def _check_one(
         # A build's parent will not catch up, whatever production's does.
         noted = {} if context.is_build else run.stored.notes.get(name, {})
         context = replace(context, links=[with_noted_lateness(link, noted) for link in links])
-        checked, tested = check_with_rules(database, parents.catalog, table, config, rules, baseline, context)
+        checked, tested = run.check(database, parents.catalog, table, config, rules, baseline, context)
         found = [*checked.findings, *tested.findings]
     elif baseline is not None:
         checked, found = None, [removed_table(baseline.profile.rows)]

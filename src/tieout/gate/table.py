@@ -161,7 +161,8 @@ def _with_batches(
     reader: TableReader, observation: Observation, reference: Reference, context: RunContext
 ) -> Observation:
     baseline = reference.baseline
-    if looks_for_batches(observation, reference, context) and (rows := plan_hour_count(observation, baseline.calendar)):
+    may_have_days = looks_for_batches(observation, reference, context) and not context.is_one_batch
+    if may_have_days and (rows := plan_hour_count(observation, baseline.calendar)):
         days = divide_into_days(observation, baseline, count_hours(reader, rows), context.now)
         observation = replace(observation, days=days)
     plan = plan_batches(observation, reference, context)

@@ -29,6 +29,7 @@ class Kind(StrEnum):
 
 
 NUMBERS = frozenset({Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT})
+TEXTS = frozenset({Kind.TEXT, Kind.UNTYPED})
 INSTANTS = frozenset({Kind.DATE, Kind.TIMESTAMP})
 
 # The own forms that more than one engine writes, or that can be converted to one another.

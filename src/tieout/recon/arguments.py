@@ -1,6 +1,5 @@
 """Reading a request's arguments. Whatever is wrong with them is refused before anything connects."""
 
-import codecs
 import re
 from collections.abc import Mapping
 from dataclasses import Field, dataclass
@@ -10,26 +9,19 @@ from typing import Any, TypeVar
 
 from tieout.engines.dialect import NUMBER_PATTERN
 from tieout.model.errors import TieoutError
+from tieout.model.flags import Flag, choices_of, flag_name, flags_of, is_count
 from tieout.model.names import shown
+from tieout.model.reading import Names, listed
 from tieout.model.units import parse_duration
-from tieout.recon.flags import Flag, choices_of, flag_name, flags_of, is_count
-from tieout.recon.request import Amount, Names, ReconcileRequest
-from tieout.sources.files import ReadOptions
+from tieout.recon.request import Amount, ReconcileRequest
+from tieout.sources.read_options import read_options_of
 
 T = TypeVar("T")
 
 MAX_SHOW = 10_000
 DIFF_FORMATS = {".parquet": "parquet", ".csv": "csv", ".jsonl": "json", ".ndjson": "json"}
-MAX_SKIPPED_LINES = 1_000_000
 _MAX_AMOUNT_CHARACTERS = 100
 """No real tolerance is longer, and exact arithmetic on a huge one would be slow."""
-_SKIPS = ("skip_rows", "skip_after_header", "skip_footer")
-_THOUSANDS_MARKS = {
-    ",": ",",
-    ".": ".",
-    **dict.fromkeys(("'", "\u2019"), "'"),
-    **dict.fromkeys((" ", "space", "\u00a0", "\u202f"), " "),
-}
 
 
 @dataclass(frozen=True)
@@ -42,10 +34,6 @@ class Tolerance:
     def __str__(self) -> str:
         amount = self.amount * 100 if self.unit == "%" else self.amount
         return f"{amount.normalize():f}{self.unit}"
-
-
-def listed(names: Names) -> list[str]:
-    return list(dict.fromkeys([names] if isinstance(names, str) else names))
 
 
 def assigned(pairs: Mapping[str, T] | Names, flag: str) -> dict[str, T | str]:
@@ -86,41 +74,6 @@ def parse_allowance(value: Amount | None) -> Tolerance | None:
     return found
 
 
-def read_options_of(request: ReconcileRequest) -> ReadOptions:
-    delimiter = {"\\t": "\t", "tab": "\t"}.get(request.delimiter or "", request.delimiter)
-    if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n\0'):
-        raise TieoutError("usage", "--delimiter takes one character, or the word tab.")
-    try:
-        "".encode(codecs.lookup(request.encoding or "utf-8").name)
-    except (LookupError, ValueError):
-        raise TieoutError("usage", "--encoding is not one that Python knows. Try cp1252, latin-1 or utf-16.") from None
-    formats = listed(request.date_format)
-    if not all(re.search("%[Yy]", spelling) for spelling in formats):
-        raise TieoutError("usage", "--date-format takes a strptime format with a year, such as %d/%m/%Y.")
-    return ReadOptions(
-        encoding=request.encoding,
-        delimiter=delimiter,
-        skip_rows=request.skip_rows,
-        skip_after_header=request.skip_after_header,
-        skip_footer=request.skip_footer,
-        null_text=listed(request.null_text),
-        decimal_comma=request.decimal_comma,
-        thousands=_thousands_mark(request),
-        date_format=formats,
-        sheet=request.sheet,
-    )
-
-
-def _thousands_mark(request: ReconcileRequest) -> str | None:
-    if request.thousands is None:
-        return None
-    if request.thousands not in _THOUSANDS_MARKS:
-        raise TieoutError("usage", "--thousands takes a comma, a point, an apostrophe, a space or the word space.")
-    if request.thousands == "," and request.decimal_comma:
-        raise TieoutError("usage", "A comma cannot mark both thousands and decimals. Check --thousands.")
-    return _THOUSANDS_MARKS[request.thousands]
-
-
 def validate(request: ReconcileRequest) -> None:
     for role in ("source", "target"):
         if (getattr(request, role) is None) == (getattr(request, f"{role}_query") is None):
@@ -128,9 +81,7 @@ def validate(request: ReconcileRequest) -> None:
         _check_zone(getattr(request, f"{role}_timezone"), f"--{role}-timezone")
     for field, flag in flags_of(ReconcileRequest):
         _check_as_declared(request, field, flag)
-    for name in _SKIPS:
-        if getattr(request, name) > MAX_SKIPPED_LINES:
-            raise TieoutError("limit", f"{flag_name(name)} is limited to {MAX_SKIPPED_LINES:,} lines. Use --where.")
+    read_options_of(request)
     if request.show > MAX_SHOW:
         raise TieoutError("limit", f"--show is limited to {MAX_SHOW:,} rows. Use --diff-file to get them all.")
     if request.diff_file is not None and Path(request.diff_file).suffix.lower() not in DIFF_FORMATS:

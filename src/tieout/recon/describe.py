@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from tieout.model.credentials import without_credentials
+from tieout.model.reading import listed
 from tieout.model.schema import Kind
-from tieout.recon.arguments import listed, parse_allowance, parse_amount
+from tieout.recon.arguments import parse_allowance, parse_amount
 from tieout.recon.comparison import Comparison
 from tieout.recon.diagnosis import diagnose
 from tieout.recon.diagnosis.file_habits import name_habits

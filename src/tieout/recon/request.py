@@ -4,23 +4,23 @@ An option is declared only here. Its field is a keyword of the API, a field of a
 JSON Schema and a flag, which ``--help`` lists in this order. A field whose default is ``()`` can be repeated.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from decimal import Decimal
 from pathlib import Path
 from typing import Literal
 
+from tieout.model.flags import flag
+from tieout.model.reading import Names, ReadFlags
 from tieout.model.request import Request
-from tieout.recon.flags import flag
 
-Names = str | Sequence[str]
 Amount = str | int | float | Decimal
 Value = str | bool | int | float | Decimal | datetime | date | None
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReconcileRequest(Request):
+class ReconcileRequest(ReadFlags, Request):
     # The two sides
     source: str | Path | None = field(
         default=None, metadata=flag("The source: a table, a view, a file or a glob.", "NAME")
@@ -103,22 +103,6 @@ class ReconcileRequest(Request):
     record: str | Path | None = field(
         default=None, metadata=flag("Append the result, without samples, as a line of JSON.", "PATH")
     )
-
-    # Text files
-    encoding: str | None = field(default=None, metadata=flag("The encoding of text files. Default: utf-8.", "NAME"))
-    delimiter: str | None = field(default=None, metadata=flag("The delimiter of text files, or tab.", "CHAR"))
-    skip_rows: int = field(default=0, metadata=flag("The number of lines above the header.", "N"))
-    skip_after_header: int = field(
-        default=0, metadata=flag("The number of lines between the header and the data.", "N")
-    )
-    skip_footer: int = field(default=0, metadata=flag("The number of lines below the data, such as a total.", "N"))
-    null_text: Names = field(default=(), metadata=flag("Read this text as NULL.", "TEXT"))
-    decimal_comma: bool = field(default=False, metadata=flag("Read 1.234,5 as 1234.5."))
-    thousands: str | None = field(
-        default=None, metadata=flag("The mark between thousands, such as the comma in 1,234.", "CHAR")
-    )
-    date_format: Names = field(default=(), metadata=flag("Read dates written as, say, %d/%m/%Y.", "FORMAT"))
-    sheet: str | None = field(default=None, metadata=flag("The sheet of an Excel workbook.", "NAME"))
 
     allow_files: bool = True
     """False makes every side's name a table's, for a service that takes names from others."""

@@ -8,8 +8,9 @@ from tieout.engines.run import Run
 from tieout.engines.workspace import Workspace
 from tieout.model.errors import TieoutError
 from tieout.model.output import to_json, write_text
+from tieout.model.reading import listed
 from tieout.model.schema import Kind
-from tieout.recon.arguments import listed, parse_allowance, read_options_of, validate
+from tieout.recon.arguments import parse_allowance, validate
 from tieout.recon.checks import Expectations, with_findings
 from tieout.recon.comparison import compare
 from tieout.recon.describe import describe
@@ -26,6 +27,7 @@ from tieout.recon.request import ReconcileRequest
 from tieout.recon.result import ReconcileResult
 from tieout.recon.sides import Pair
 from tieout.sources.dataset import Dataset
+from tieout.sources.read_options import read_options_of
 from tieout.sources.snapshots import confirm_unchanged, open_and_hold
 
 

@@ -12,10 +12,10 @@ from tieout.engines.workspace import Workspace
 from tieout.model.errors import TieoutError
 from tieout.model.schema import Column, Kind
 from tieout.recon.equality.conditions import normal_form
-from tieout.recon.equality.normal_forms import MACROS, TEXT, Normalised
 from tieout.recon.equality.pairing import Pairing
 from tieout.recon.roles import ROLES, SOURCE, TARGET, other_role
 from tieout.sources.dataset import Dataset
+from tieout.sources.normal_forms import MACROS, TEXT, Normalised
 from tieout.sources.parquet.reader import find_damage
 from tieout.sql.relation import Relation, aliased
 from tieout.sql.text import every

@@ -20,9 +20,9 @@ T = TypeVar("T")
 
 
 class Database:
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, scope: str | None = None) -> None:
         self._engine = engine
-        self.scope = engine.connection.scope
+        self.scope = scope or engine.connection.scope
         self.name = engine.database
         self.default_schema = engine.default_schema
         self.is_dry_run = engine.run.dry_run

@@ -28,7 +28,7 @@ def read_past(
 ) -> PastReading | None:
     """``scanned`` is what the table scan brought. None means that the table has no past, or that it is as it was."""
     watermark = observation.position.watermark
-    if context.is_build or watermark.column is None or watermark.value is None:
+    if context.is_build or context.is_one_batch or watermark.column is None or watermark.value is None:
         return None
     if not grids.can_divide(reader.outline, watermark.column):
         return None

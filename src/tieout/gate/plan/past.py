@@ -31,7 +31,7 @@ def plan_past(
     outline: Outline, baseline: Baseline, watermark: WatermarkPlan, context: RunContext, is_small: bool
 ) -> PastPlan:
     """A small table's periods get a statement of their own, which is sent only if its checksum has changed."""
-    if context.is_build:
+    if context.is_build or context.is_one_batch:
         return PastPlan()
     if held := _comparable_past(baseline, watermark):
         return PastPlan(held=held, grid=None if is_small else held.grid)

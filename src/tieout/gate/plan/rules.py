@@ -14,7 +14,7 @@ _DAYS_AHEAD = 20 * 365
 def new_rows(observation: Observation, baseline: Baseline, context: RunContext, was_rewritten: bool) -> NewRows:
     """Where it cannot be told which rows are new, all are. ``was_rewritten`` says that old rows have changed."""
     position, watermark, days = observation.position, observation.watermark, observation.days
-    if context.is_build or watermark.column is None:
+    if context.is_build or context.is_one_batch or watermark.column is None:
         return NewRows()
     if not position.continues:
         return _from_day(days.column, min(days.last_day, days.newest_day)) if days else NewRows()

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from tieout.gate.state.batch import Batch
+from tieout.gate.state.deliveries import Deliveries
 from tieout.gate.state.past import Past
 from tieout.gate.state.profile import Profile
 from tieout.gate.state.references import Orphans
@@ -143,6 +144,8 @@ class Baseline:
     absences: Sequence[Absence] = ()
     references: Sequence[Orphans] = ()
     past: Past | None = None
+    deliveries: Deliveries | None = None
+    """It is None unless the readings are of files."""
     load_batches: Callable[[], EarlierBatches] = EarlierBatches
     """Earlier batches are most of a baseline's size, and an unchanged table does not need them decoded."""
 

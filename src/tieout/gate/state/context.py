@@ -20,6 +20,8 @@ class RunContext:
     on_sample: bool = False
     """Whether the table was built on part of the data, as with ``verify --ignore volume``."""
     just_built: bool = False
+    is_one_batch: bool = False
+    """Whether the rows replace those of the last reading, so that they have neither days nor a past."""
     last_checked: float | None = None
     refused: RowCounts = ()
     """The readings that a CRITICAL finding kept out of the baseline."""

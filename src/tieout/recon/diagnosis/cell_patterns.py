@@ -5,10 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from tieout.model.schema import INSTANTS, NUMBERS, Kind
+from tieout.model.schema import INSTANTS, NUMBERS, TEXTS, Kind
 from tieout.recon.diagnosis.pattern import FEWEST_INFERRED, FEWEST_SEEN, LEAST_SHARE
 from tieout.recon.equality.conditions import nanoseconds
-from tieout.recon.equality.kinds import TEXTS
 from tieout.recon.equality.pairing import Pairing
 from tieout.sql.text import bind, some
 

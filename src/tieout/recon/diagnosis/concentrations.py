@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from math import log
 
 from tieout.model.names import printable
-from tieout.model.schema import Kind
+from tieout.model.schema import TEXTS, Kind
 from tieout.recon.diagnosis.missing_rows import MissingRows
 from tieout.recon.diagnosis.pattern import LEAST_ROWS, VALUE_LEAD, Diagnosis, diagnosis
-from tieout.recon.equality.kinds import TEXTS
 from tieout.recon.equality.pairing import Pairing
 from tieout.recon.sides import Pair
 from tieout.sql.relation import Relation

@@ -5,8 +5,7 @@ When a file's text is compared with other text, no kind is known, so ``1,5`` aga
 
 from collections.abc import Iterator, Mapping
 
-from tieout.model.schema import NUMBERS
-from tieout.recon.equality.kinds import TEXTS
+from tieout.model.schema import NUMBERS, TEXTS
 from tieout.recon.rows.differences import ColumnChanges, Differences
 from tieout.sql.relation import Relation
 

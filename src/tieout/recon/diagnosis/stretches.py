@@ -11,10 +11,9 @@ from math import log
 from typing import Any, Literal, NamedTuple
 
 from tieout.engines.base import Engine
-from tieout.model.schema import INSTANTS, Kind
+from tieout.model.schema import INSTANTS, TEXTS, Kind
 from tieout.recon.diagnosis.missing_rows import MissingRows
 from tieout.recon.diagnosis.pattern import FEWEST_INFERRED, LEAST_ROWS, LEAST_SHARE
-from tieout.recon.equality.kinds import TEXTS
 from tieout.recon.equality.pairing import Pairing
 from tieout.recon.roles import SOURCE
 from tieout.recon.sides import Pair

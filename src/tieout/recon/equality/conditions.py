@@ -1,31 +1,20 @@
 """The workspace's SQL that puts a value in its normal form, and that says whether two values are equal.
 
-The macros whose names start with ``tieout_`` are in ``normal_forms.sql``.
+The macros whose names start with ``tieout_`` are in ``sources/normal_forms.sql``.
 """
 
 from typing import Literal
 
 from tieout.engines.workspace import literal
-from tieout.model.schema import NUMBERS, Kind
+from tieout.model.schema import NUMBERS, TEXTS, Kind
 from tieout.recon.arguments import Tolerance
-from tieout.recon.equality.kinds import TEXTS
 from tieout.recon.equality.pairing import Pairing
 from tieout.recon.roles import SOURCE, TARGET
+from tieout.sources.normal_forms import MACROS_BY_KIND
 
 Reduction = Literal["cut", "rounded"]
 
 _BLANKS = "' ' || chr(9) || chr(10) || chr(13) || chr(160)"
-# The macro that gives each kind its normal form. Text needs none, and JSON gets its own in Python.
-_MACROS_BY_KIND = {
-    **dict.fromkeys(NUMBERS, "tieout_number"),
-    Kind.BOOLEAN: "tieout_boolean",
-    Kind.DATE: "tieout_day",
-    Kind.TIME: "tieout_time",
-    Kind.INTERVAL: "tieout_interval",
-    Kind.BINARY: "tieout_bytes",
-    Kind.UUID: "tieout_uuid",
-    Kind.UNTYPED: "tieout_plain",
-}
 # From this size on, a float of so many bits holds only whole numbers.
 _WHOLE_FROM = {32: 2**24, 64: 2**53}
 # Adding this makes times before 1970 positive, which integer division needs in order to round down.
@@ -39,7 +28,7 @@ def normal_form(pairing: Pairing, role: int, text: str) -> str:
     if pairing.kind == Kind.TIMESTAMP:
         zone = pairing.zones[role]
         return f"tieout_instant({text}, {literal(zone) if zone else 'NULL'})"
-    macro = _MACROS_BY_KIND.get(pairing.kind)
+    macro = MACROS_BY_KIND.get(pairing.kind)
     return f"{macro}({text})" if macro else text
 
 

@@ -2,11 +2,10 @@
 
 from tieout.model.errors import TieoutError
 from tieout.model.names import shown
-from tieout.model.schema import GEOMETRY_FORM, INSTANTS, NUMBERS, Column, Kind
+from tieout.model.schema import GEOMETRY_FORM, INSTANTS, NUMBERS, TEXTS, Column, Kind
 from tieout.recon.equality.conversions import converter
 from tieout.recon.roles import SOURCE, TARGET
 
-TEXTS = frozenset({Kind.TEXT, Kind.UNTYPED})
 _LONGEST_TYPE_NAME = 120
 
 # Each set of kinds that compare with one another, and the kind as which they do. The first that fits counts.

@@ -11,11 +11,11 @@ from functools import cached_property
 
 from tieout.model.errors import TieoutError
 from tieout.model.names import shown
-from tieout.model.schema import INSTANTS, NUMBERS, Column, Kind
+from tieout.model.schema import INSTANTS, NUMBERS, TEXTS, Column, Kind
 from tieout.recon.arguments import Tolerance
 from tieout.recon.equality.conversions import converter
 from tieout.recon.equality.json_form import canonical_json
-from tieout.recon.equality.kinds import TEXTS, common_kind, no_common_kind
+from tieout.recon.equality.kinds import common_kind, no_common_kind
 from tieout.recon.roles import SOURCE, TARGET, other_role
 
 SPREADSHEET_DIGITS = 15

@@ -14,13 +14,14 @@ from tieout.model.errors import TieoutError
 from tieout.model.names import shown
 from tieout.model.schema import Column
 from tieout.model.typed_text import TypedText
-from tieout.recon.arguments import assigned, read_options_of
+from tieout.recon.arguments import assigned
 from tieout.recon.request import ReconcileRequest
 from tieout.recon.roles import ROLES, SOURCE, TARGET
 from tieout.sources.database import find_table, open_query, query_relation
 from tieout.sources.dataset import Dataset
 from tieout.sources.file_datasets import open_files, text_dataset
 from tieout.sources.files import find_files, has_file_ending, is_file_name
+from tieout.sources.read_options import read_options_of
 from tieout.sources.text.header import MAX_COLUMNS, Expected, loose_name
 from tieout.sources.text.reader import TextFiles, read_beside, read_both
 from tieout.sql.relation import Relation

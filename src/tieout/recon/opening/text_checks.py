@@ -3,8 +3,7 @@
 from collections.abc import Collection, Mapping
 
 from tieout.model.names import shown
-from tieout.model.schema import Column
-from tieout.recon.equality.kinds import TEXTS
+from tieout.model.schema import TEXTS, Column
 from tieout.sources.dataset import Dataset
 from tieout.sources.files import ReadOptions
 from tieout.sources.text.cell_types import differ_in_quoting

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 
 from tieout.model.errors import TieoutError
 from tieout.model.names import shown
-from tieout.model.schema import INSTANTS, NUMBERS, Kind
-from tieout.recon.arguments import assigned, listed, parse_tolerance
-from tieout.recon.equality.kinds import TEXTS
+from tieout.model.reading import listed
+from tieout.model.schema import INSTANTS, NUMBERS, TEXTS, Kind
+from tieout.recon.arguments import assigned, parse_tolerance
 from tieout.recon.equality.pairing import Leniency, Pairing
 from tieout.recon.plan.partners import Partners, SideColumn
 from tieout.recon.request import ReconcileRequest

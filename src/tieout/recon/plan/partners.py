@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from tieout.model.errors import TieoutError
 from tieout.model.names import match_name, shown
+from tieout.model.reading import Names, listed
 from tieout.model.schema import Column, Kind
-from tieout.recon.arguments import assigned, listed
+from tieout.recon.arguments import assigned
 from tieout.recon.equality.pairing import Pairing, pair_columns
-from tieout.recon.request import Names, ReconcileRequest
+from tieout.recon.request import ReconcileRequest
 from tieout.recon.roles import SOURCE, TARGET
 from tieout.sources.dataset import Dataset
 from tieout.sources.text.cell_types import stated_kind

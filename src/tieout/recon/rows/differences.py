@@ -7,12 +7,12 @@ from typing import Any
 
 from tieout.engines.workspace import Workspace
 from tieout.recon.equality.conditions import Reduction, are_equal, as_shown, lenient_form, reduced
-from tieout.recon.equality.normal_forms import MACROS, Normalised, select_normalised
 from tieout.recon.equality.pairing import Pairing, Pushdown
 from tieout.recon.measure.keys import Unmatched
 from tieout.recon.roles import ALIASES, SIGNS, SOURCE, TARGET, other_role
 from tieout.recon.rows.long_values import is_heavy, with_long_values_shortened
 from tieout.recon.sides import Pair, Side
+from tieout.sources.normal_forms import MACROS, Normalised, select_normalised
 from tieout.sql.relation import Relation, aliased
 from tieout.sql.text import Params, every, some
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from tieout.engines.packing import pack
 from tieout.model.schema import INSTANTS, Kind
-from tieout.recon.equality.normal_forms import select_normalised
 from tieout.recon.equality.pairing import Pairing
 from tieout.recon.sides import FETCHED_TEXT, Pair, Side
+from tieout.sources.normal_forms import select_normalised
 from tieout.sql.relation import Relation
 
 _VERSION = "v1"

@@ -8,8 +8,7 @@ from typing import Any
 
 from tieout.engines.dialect import NUMBER_PATTERN
 from tieout.engines.workspace import Workspace
-from tieout.model.schema import NUMBERS, Kind
-from tieout.recon.equality.kinds import TEXTS
+from tieout.model.schema import NUMBERS, TEXTS, Kind
 from tieout.recon.equality.pairing import Pairing
 from tieout.recon.measure.totals import without_trailing_zeros
 from tieout.recon.roles import ROLES, SOURCE, TARGET

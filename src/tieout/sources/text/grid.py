@@ -69,6 +69,11 @@ class CellFault(Exception):
         self.row = row
         self.problem = problem
 
+    @property
+    def is_misfit(self) -> bool:
+        """Whether the cell is not of its column's kind, as opposed to being open to two readings."""
+        return self.problem.startswith("is not")
+
 
 @dataclass
 class Grid:

@@ -24,6 +24,7 @@ from tieout.gate.state.baseline import (
     Watermark,
 )
 from tieout.gate.state.codec.batches import Json, read_batch, with_number_keys, write_batch
+from tieout.gate.state.codec.deliveries import read_deliveries, write_deliveries
 from tieout.gate.state.codec.past import read_past, read_period, write_past, write_period
 from tieout.gate.state.codec.references import read_references, write_references
 from tieout.gate.state.codec.segments import read_absences, write_absences
@@ -49,6 +50,7 @@ def encode(baseline: Baseline) -> StoredBaseline:
         "absences": write_absences(baseline.absences),
         "references": write_references(baseline.references),
         "past": write_past(baseline.past) if baseline.past else None,
+        "deliveries": write_deliveries(baseline.deliveries) if baseline.deliveries else None,
         "salt": baseline.salt,
         "secret": baseline.secret,
     }
@@ -76,6 +78,7 @@ def decode(stored: StoredBaseline) -> Baseline:
             restarts=[Restart(column=column, type=type, at=at) for column, type, at in state["restarts"]],
             absences=read_absences(state.get("absences", [])),
             references=read_references(state.get("references", [])),
+            deliveries=read_deliveries(state["deliveries"]) if state.get("deliveries") else None,
             salt=state["salt"],
             secret=state["secret"],
             past=read_past(state["past"], load_periods) if state.get("past") else None,

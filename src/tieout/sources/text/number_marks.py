@@ -5,8 +5,8 @@ The files of a glob may come from different countries, so one of them never sett
 
 from collections.abc import Iterable, Sequence
 
-from tieout.recon.opening.conventions import TextColumn
 from tieout.sources.files import ReadOptions
+from tieout.sources.text.conventions import TextColumn
 from tieout.sources.text.grid import CellFault, Part
 from tieout.sources.text.written_numbers import Marks, Shape, ambiguity, number_convention
 

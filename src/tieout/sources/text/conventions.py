@@ -10,10 +10,9 @@ from functools import cached_property
 from tieout.engines.workspace import Workspace, literal
 from tieout.model.errors import TieoutError
 from tieout.model.names import shown
-from tieout.model.schema import INSTANTS, NUMBERS, Column, Kind
-from tieout.recon.equality.kinds import TEXTS
-from tieout.recon.equality.normal_forms import TEXT, Normalised
+from tieout.model.schema import INSTANTS, NUMBERS, TEXTS, Column, Kind
 from tieout.sources.files import ReadOptions
+from tieout.sources.normal_forms import TEXT, Normalised
 from tieout.sources.text.grid import CellFault, Grid
 from tieout.sources.text.written_dates import date_convention, plain_time, require_order_in_each_file
 from tieout.sources.text.written_numbers import (
@@ -27,8 +26,8 @@ from tieout.sources.text.written_numbers import (
 from tieout.sql.relation import Relation
 
 # A spreadsheet saves true and false in the language that it runs in.
-_TRUE_WORDS = ("wahr", "vrai", "verdadero", "vero", "verdadeiro", "waar")
-_FALSE_WORDS = ("falsch", "faux", "falso", "onwaar")
+TRUE_WORDS = ("wahr", "vrai", "verdadero", "vero", "verdadeiro", "waar")
+FALSE_WORDS = ("falsch", "faux", "falso", "onwaar")
 _GROUPED_WHOLE = "[+-]?([0-9]+|[1-9][0-9]{0,2}([. \u00a0\u202f][0-9]{3})+)"
 _NUMBER_WITH_A_COMMA = f"{_GROUPED_WHOLE},[0-9]+([eE][+-]?[0-9]+)?"
 
@@ -123,7 +122,7 @@ class TextColumn:
         if self.kind == Kind.BOOLEAN:
             self.grid.note_column(self.column, "was read with true and false in another language")
             word = f"lower({self._cell})"
-            cases = f"WHEN {word} IN {_TRUE_WORDS} THEN 'true' WHEN {word} IN {_FALSE_WORDS} THEN 'false'"
+            cases = f"WHEN {word} IN {TRUE_WORDS} THEN 'true' WHEN {word} IN {FALSE_WORDS} THEN 'false'"
             return Normalised(f"CASE {cases} ELSE {self._cell} END")
         return None
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from string import Template
 
 from tieout.engines.dialect import NUMBER_PATTERN
+from tieout.model.schema import NUMBERS, Kind
 from tieout.sql.relation import Relation
 
 TEXT = "\x01"
@@ -20,6 +21,17 @@ _PATTERNS = {
     "duration": "P(#Y)?(#M)?(#W)?(#D)?(T(#H)?(#M)?(#([.][0-9]{1,6})?S)?)?".replace("#", "-?[0-9]{1,12}"),
 }
 MACROS = Template(Path(__file__).with_suffix(".sql").read_text(encoding="utf-8")).safe_substitute(_PATTERNS)
+# The macro that gives each kind its normal form. Text needs none, and JSON gets its own in Python.
+MACROS_BY_KIND = {
+    **dict.fromkeys(NUMBERS, "tieout_number"),
+    Kind.BOOLEAN: "tieout_boolean",
+    Kind.DATE: "tieout_day",
+    Kind.TIME: "tieout_time",
+    Kind.INTERVAL: "tieout_interval",
+    Kind.BINARY: "tieout_bytes",
+    Kind.UUID: "tieout_uuid",
+    Kind.UNTYPED: "tieout_plain",
+}
 # Up to this many columns, each gets its own copy of a normaliser.
 _MOST_COPIES = 8
 

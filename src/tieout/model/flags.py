@@ -3,8 +3,6 @@
 from dataclasses import Field, dataclass, fields
 from typing import Any, get_args
 
-from tieout.model.request import Request
-
 
 @dataclass(frozen=True)
 class Flag:
@@ -25,9 +23,10 @@ def flag(
     return {"flag": Flag(help, metavar, needs, unless)}
 
 
-def flags_of(request: type[Request]) -> list[tuple[Field[Any], Flag]]:
-    """The fields that are flags, in the order in which they are declared."""
-    return [(field, field.metadata["flag"]) for field in fields(request) if "flag" in field.metadata]
+def flags_of(request: type[Any]) -> list[tuple[Field[Any], Flag]]:
+    """The fields that are flags, in the order in which they are declared. Inherited ones come last."""
+    own_first = sorted(fields(request), key=lambda field: field.name not in request.__annotations__)
+    return [(field, field.metadata["flag"]) for field in own_first if "flag" in field.metadata]
 
 
 def flag_name(field_name: str) -> str:

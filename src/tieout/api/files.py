@@ -1,0 +1,54 @@
+"""The gate on a file: which of its two kinds of check it gets, and under which scope it is stored."""
+
+from dataclasses import replace
+from functools import cache
+
+from tieout import settings
+from tieout.engines.registry import open_engine
+from tieout.engines.run import Run
+from tieout.gate.accept import Proposal, propose
+from tieout.gate.collect.database import Database
+from tieout.gate.collect.file_table import FileSpace
+from tieout.gate.config import GateConfig
+from tieout.gate.file_readings import FileReading
+from tieout.gate.file_rules import Connect, with_own_rules_only
+from tieout.gate.request import AcceptRequest, Command, ProfileRequest
+from tieout.gate.result import GateResult
+from tieout.gate.run import GateRun, check_tables, result_of, save_of
+from tieout.model.records import Save
+from tieout.store.local import Store
+
+
+def gate_file(
+    request: ProfileRequest, command: Command, config: GateConfig, store: Store, run: Run
+) -> tuple[GateResult, Save]:
+    as_table, connect = request.as_table or "", _connector(request, run)
+    space = FileSpace(run, request, settings.files_scope())
+    database, stored = space.database, store.scope(space.database.scope)
+    reading = replace(FileReading.of(space, as_table, stored), connect=connect)
+    name, table, check = reading.name, reading.file.table, reading.check
+
+    config = with_own_rules_only(config, name, database.default_schema)
+    gate = GateRun(database=database, request=request, command=command, config=config, stored=stored, check=check)
+    outcome = check_tables(gate, stored.baselines, built={name: table})
+    result = replace(result_of(gate, outcome), judged_against="earlier_readings")
+    return result, save_of(gate, outcome, result)
+
+
+def propose_file(request: AcceptRequest, config: GateConfig, store: Store, run: Run) -> Proposal:
+    """A column whose values no longer fit is accepted with the type that they show."""
+    scope = settings.files_scope()
+    stored = store.scope(scope)
+    reading = FileReading.of(FileSpace(run, request, scope), request.table, stored)
+    misfits = reading.file.misfits if request.type in (None, "type_changed") else {}
+    retyped = [name for name in misfits if (request.column or name).casefold() == name.casefold()]
+    if retyped:
+        reading = FileReading.of(FileSpace(run, request, scope), request.table, stored, relearned=retyped)
+    return propose(reading.space.database, request, config, stored, reading)
+
+
+def _connector(request: ProfileRequest, run: Run) -> Connect | None:
+    """The connection is opened only if it is needed."""
+    if not settings.has_connection(request.connection):
+        return None
+    return cache(lambda: Database(open_engine(settings.connection(request.connection), run)))

@@ -1,0 +1,20 @@
+"""The stored form of the files that were learned."""
+
+from tieout.gate.state.codec.batches import Json
+from tieout.gate.state.deliveries import Deliveries, Delivery
+
+
+def write_deliveries(deliveries: Deliveries) -> Json:
+    return {
+        "secret": deliveries.secret,
+        "learned": [[one.at, one.content, one.name] for one in deliveries.learned],
+        "twins": deliveries.twins,
+    }
+
+
+def read_deliveries(stored: Json) -> Deliveries:
+    return Deliveries(
+        secret=stored["secret"],
+        learned=[Delivery(at=at, content=content, name=name) for at, content, name in stored["learned"]],
+        twins=stored["twins"],
+    )

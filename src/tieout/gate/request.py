@@ -54,9 +54,7 @@ class ProfileRequest(FileFlags, StoreRequest):
         _as_tuples(self, "tables", "schemas")
         self._check_file_flags()
         if self.data is not None and (self.tables or self.schemas):
-            raise TieoutError(
-                "usage", "--file takes no --table or --schema. Name the file with --as."
-            )
+            raise TieoutError("usage", "--file takes no --table or --schema. Name the file with --as.")
         if self.rescan is not None and not parse_duration(self.rescan, "--rescan"):
             raise TieoutError("usage", "--rescan must be longer than 0. To read everything at each run, leave it out.")
         if self.learn not in get_args(Learn):

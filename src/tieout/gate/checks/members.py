@@ -43,8 +43,9 @@ _FACTOR_IN_ROWS = 1.4
 # A set is closed once it has had no new member for this long. Before that, only several at once are news.
 _CLOSED_AFTER = 42 * DAY
 _SEVERAL = 2
-# A set with rare members may have more that were never seen. One whose rarest had this many rows is complete.
+# A set with rare members may have more that were never seen. It is complete if its rarest is this common.
 _ROWS_OF_THE_RAREST = 20
+_SHARE_OF_THE_RAREST = 0.01
 
 
 class _Counted(NamedTuple):
@@ -242,7 +243,8 @@ def newcomers(series: Series) -> Outcomes:
     if not (is_closed or is_a_break) or len(since_closed) < LONG_HISTORY - 1:
         return
     rarest = min(sum(one.counts.get(tag, 0) for one in past) for tag in first_seen)
-    is_complete = is_closed and series.now.text is not None and rarest >= _ROWS_OF_THE_RAREST
+    has_no_rare_member = rarest >= max(_ROWS_OF_THE_RAREST, _SHARE_OF_THE_RAREST * sum(one.rows for one in past))
+    is_complete = is_closed and series.now.text is not None and has_no_rare_member
     if is_complete or is_unheard_of(rows, since_closed):
         values = "a value is" if len(new) == 1 else f"{len(new)} values are"
         message = (

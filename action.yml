@@ -4,8 +4,8 @@ branding: {icon: check-square, color: green}
 
 inputs:
   connection:
-    description: The database's URL, whole, from one secret.
-    required: true
+    description: The database's URL, whole, from one secret. It is required, unless a file is checked.
+    default: ""
   store:
     description: The baselines, as a bucket URL or a path on the runner. A copy is verified.
     required: true
@@ -50,6 +50,12 @@ inputs:
     default: ""
   rescan:
     description: A duration such as 7d, over which the reading of each table's past is spread.
+    default: ""
+  file:
+    description: A file or glob on the runner, or in a bucket, to verify before it is loaded.
+    default: ""
+  as:
+    description: The name that the file is known by, or the table that it is to be loaded into.
     default: ""
 
 outputs:
@@ -106,6 +112,8 @@ runs:
         INPUT_DBT_PROJECT: ${{ inputs.dbt-project }}
         INPUT_CONFIG: ${{ inputs.config }}
         INPUT_RESCAN: ${{ inputs.rescan }}
+        INPUT_FILE: ${{ inputs.file }}
+        INPUT_AS: ${{ inputs.as }}
 
     - id: finish
       name: Report

@@ -129,6 +129,15 @@ def test_inputs_reach_verify(action, db, new_db):
     assert action(dbt_project=".").outputs["result"] == "error"
 
 
+def test_a_file_is_verified_with_or_without_a_connection(action):
+    Path("next.csv").write_text("code\nx\n")
+    inputs = {"file": "next.csv", "as": "orders"}
+    by_the_table, alone = action(**inputs), action(**inputs, connection="")
+    assert (by_the_table.outputs["result"], alone.outputs["result"]) == ("failed", "passed")
+    assert "the table that the file is to be loaded into" in by_the_table.summary
+    assert "the file's earlier readings" in alone.summary
+
+
 def test_a_config_adds_its_suite(action, db):
     load_orders(db, 99, "copy")
     Path("suite.yml").write_text("reconcile: [{source: orders, target: copy, key: [id]}]")

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cache
+from typing import Literal
 
 from tieout import settings
 from tieout.engines.registry import open_engine
@@ -12,9 +13,12 @@ from tieout.gate.collect.file_table import FileSpace
 from tieout.gate.config import GateConfig
 from tieout.gate.file_readings import FileReading
 from tieout.gate.file_rules import Connect, with_own_rules_only
-from tieout.gate.request import AcceptRequest, Command, ProfileRequest
+from tieout.gate.next_batch import NextBatch
+from tieout.gate.request import AcceptRequest, CheckRequest, Command, ProfileRequest
 from tieout.gate.result import GateResult
 from tieout.gate.run import GateRun, check_tables, result_of, save_of
+from tieout.model.errors import TieoutError
+from tieout.model.names import shown
 from tieout.model.records import Save
 from tieout.store.local import Store
 
@@ -24,14 +28,25 @@ def gate_file(
 ) -> tuple[GateResult, Save]:
     as_table, connect = request.as_table or "", _connector(request, run)
     space = FileSpace(run, request, settings.files_scope())
-    database, stored = space.database, store.scope(space.database.scope)
-    reading = replace(FileReading.of(space, as_table, stored), connect=connect)
-    name, table, check = reading.name, reading.file.table, reading.check
+    basis: Literal["earlier_readings", "table"]
+    if connect and not command.learns and (tables := connect().table_named(as_table)):
+        basis, database, check = "table", connect(), NextBatch(space).check
+        stored = store.scope(database.scope)
+    else:
+        basis, database = "earlier_readings", space.database
+        stored = store.scope(database.scope)
+        reading = replace(FileReading.of(space, as_table, stored), connect=connect)
+        tables, check = {reading.name: reading.file.table}, reading.check
 
+    (name,) = tables
+    if config.of(name, database.default_schema).exclude:
+        raise TieoutError("usage", f"The config excludes {shown(name.name)}. Drop that, or use another name.")
     config = with_own_rules_only(config, name, database.default_schema)
+    if isinstance(request, CheckRequest) and request.contract and not config.rules:
+        raise TieoutError("config", f"The contract has no table {shown(name.name)}. Pass its own name as --as.")
     gate = GateRun(database=database, request=request, command=command, config=config, stored=stored, check=check)
-    outcome = check_tables(gate, stored.baselines, built={name: table})
-    result = replace(result_of(gate, outcome), judged_against="earlier_readings")
+    outcome = check_tables(gate, stored.baselines, built=tables)
+    result = replace(result_of(gate, outcome), judged_against=basis)
     return result, save_of(gate, outcome, result)
 
 

@@ -27,6 +27,10 @@ _RULES_HEADER = "| Table | Rule | Result | Failing rows |\n|---|---|---|--:|\n"
 _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
 # GitHub finds mentions, references, links and emoji even if they are escaped, so a zero-width space must break them.
 _AUTOMATIC = re.compile(r"@|#(?=\w)|:(?=//|[a-z_+-][\w+-]*:)|www(?=\.)", re.IGNORECASE)
+_BASES_OF_A_FILE = {
+    "earlier_readings": "the file's earlier readings",
+    "table": "the table that the file is to be loaded into",
+}
 _MOST_NAMES = 20
 _CLOSING_BYTES = 100
 """Each section keeps this much room for the line that says how many of its rows were dropped."""
@@ -96,6 +100,7 @@ def _notes(part: Json) -> Iterator[str]:
 def _gate_notes(part: Json) -> Iterator[str]:
     if "tables_verified" in part:
         basis = "another scope's baseline" if part.get("against") else "a baseline"
+        basis = _BASES_OF_A_FILE.get(part.get("judged_against") or "", basis)
         ignored = "".join(f", ignoring {escape(name)}" for name in part.get("ignored", ()))
         yield f"Compared {counted(len(part['tables_verified']), 'table')} with {basis}{ignored}."
     if new := part.get("tables_without_baseline"):

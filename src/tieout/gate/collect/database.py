@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from tieout.engines.base import Engine
 from tieout.engines.run import Statement
-from tieout.gate.collect.catalog import Catalog
+from tieout.gate.collect.catalog import Catalog, Tables
 from tieout.gate.collect.parents import Parents
 from tieout.gate.collect.reader import TableReader, open_reader, open_unheld
 from tieout.gate.config import GateConfig, TableConfig
@@ -34,6 +34,15 @@ class Database:
 
     def catalog(self, with_baseline: Collection[TableId]) -> Catalog:
         return Catalog(self._engine, with_baseline)
+
+    def table_named(self, name: str) -> Tables:
+        """The table of this name, or no tables."""
+        try:
+            return self.catalog(()).named([name])
+        except TieoutError as error:
+            if error.type != "not_found":
+                raise
+            return {}
 
     def parents(self, catalog: Catalog, config: GateConfig) -> Parents:
         return Parents(self._engine, catalog, config)

@@ -8,6 +8,7 @@ from tieout.gate.collect.database import Database
 from tieout.gate.collect.file_table import FileSpace
 from tieout.gate.collect.reader import TableReader
 from tieout.gate.collect.references import compare_keys
+from tieout.gate.collect.rule_sql import with_every_column
 from tieout.gate.config import TableConfig
 from tieout.gate.rules import References, Rule
 from tieout.gate.state.references import KeyCounts, Link, ParentKeys
@@ -59,7 +60,7 @@ class HeldKeys:
         """The file's rows that have a whole key, and as ``orphans`` those whose key the copy lacks."""
         their_columns = tuple(column.name for column in copy.columns)
         link = Link(tuple(columns), copy, their_columns, is_declared=True, parent_keys=ParentKeys(0, ""))
-        return compare_keys(reader, link, reader.relation)
+        return compare_keys(with_every_column(reader), link, reader.relation)
 
     def with_copied_parent(self, rule: Rule, test: References, catalog: Catalog, own: Table | None) -> Rule:
         """The rule, with a copy for its parent. ``own`` is the table that the file is to be loaded into."""

@@ -1,8 +1,10 @@
 """Write the sample data of the guides into the working folder."""
 
 import json
+import random
 import sqlite3
 from contextlib import closing
+from datetime import date, timedelta
 from pathlib import Path
 
 import duckdb
@@ -36,3 +38,30 @@ total = round(sum(order[3] for order in ORDERS), 2)
 footer = f"Total;;{total:.2f}".replace(".", ",")
 Path("vendor.csv").write_text("\n".join(["Settled orders", "Order ID;Country;Amount", *lines, footer, ""]))
 Path("manifest.json").write_text(json.dumps({"row_count": len(ORDERS), "sums": {"amount": total}}))
+
+
+def daily_file(days_ago):
+    """The lines of a vendor's file for one day, with its header."""
+    chance, day = random.Random(days_ago), date.today() - timedelta(days_ago)
+    yield "sale_id,sold_on,store,amount"
+    for n in range(chance.randrange(480, 520)):
+        store = chance.choices(["Berlin", "Lyon", "Porto"], [5, 3, 2])[0]
+        yield f"{(100 - days_ago) * 1000 + n},{day},{store},{chance.lognormvariate(3, 0.5):.2f}"
+
+
+def in_cents(line):
+    start, _, amount = line.rpartition(",")
+    return f"{start},{amount.replace('.', '').lstrip('0')}"
+
+
+# Twenty days of that vendor's files, and the next day's: as it should be, and in four ways that it should not.
+header, *sales = daily_file(1)
+files = {f"daily/sales-{n:02}.csv": daily_file(22 - n) for n in range(1, 21)}
+files["next/good.csv"] = [header, *sales]
+files["next/cents.csv"] = [header, *map(in_cents, sales)]
+files["next/short.csv"] = [header, *sales[:150]]
+files["next/renamed.csv"] = [header.replace("amount", "total"), *sales]
+files["next/again.csv"] = daily_file(2)
+for name, lines in files.items():
+    Path(name).parent.mkdir(exist_ok=True)
+    Path(name).write_text("\n".join([*lines, ""]))

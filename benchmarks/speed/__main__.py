@@ -9,10 +9,11 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from benchmarks.speed.cases import Cases
+from benchmarks.speed.folder import folder_case
 from benchmarks.speed.timing import race
 
 AGAINST_PEERS = ("two_databases", "mariadb", "one_database", "parquet", "profile", "verify", "rules", "help")
-AGAINST_ITSELF = ("methods", "rescan", "growth", "growth_in_postgres")
+AGAINST_ITSELF = ("methods", "rescan", "folder", "growth", "growth_in_postgres")
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
 parser.add_argument("cases", nargs="*", help=f"of {', '.join(AGAINST_PEERS + AGAINST_ITSELF)}; default: all")
@@ -28,5 +29,7 @@ with ExitStack() as stack:
     cases = Cases(folder.resolve(), stack, arguments.scale)
     print("| Work | Ours | Held against | Ratio | Also tried |\n|---|---|---|---|---|")
     for name in arguments.cases or AGAINST_PEERS + AGAINST_ITSELF:
-        for work, ours, others in getattr(cases, name)():
+        for work, ours, others in (
+            folder_case(cases.folder, arguments.scale) if name == "folder" else getattr(cases, name)()
+        ):
             race(work, ours, [] if arguments.alone else others, arguments.runs)

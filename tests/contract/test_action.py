@@ -130,7 +130,7 @@ def test_inputs_reach_verify(action, db, new_db):
 
 
 def test_a_file_is_verified_with_or_without_a_connection(action):
-    Path("next.csv").write_text("code\nx\n")
+    Path("next.csv").write_text("id\nx\n")
     inputs = {"file": "next.csv", "as": "orders"}
     by_the_table, alone = action(**inputs), action(**inputs, connection="")
     assert (by_the_table.outputs["result"], alone.outputs["result"]) == ("failed", "passed")

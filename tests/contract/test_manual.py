@@ -77,15 +77,21 @@ def test_a_guide_runs_and_prints_what_it_shows(page, cli):
     """In a transcript, ... stands for anything."""
     shutil.copytree(ROOT / "examples", "examples", ignore=shutil.ignore_patterns("dbt*"))
     subprocess.run([sys.executable, "examples/make_samples.py"], check=True)
-    steps = [step for block in blocks(page, "console") for step in block.replace("\\\n", "").split("$ ")[1:]]
-    for line, *shown in map(str.splitlines, steps):
+    runnable = blocks(page, "console", "python")
+    for block in runnable:
+        if block.startswith("$ "):
+            run_transcript(block, cli)
+        else:
+            exec(block, {})
+    assert runnable
+
+
+def run_transcript(block, cli):
+    for line, *shown in map(str.splitlines, block.replace("\\\n", "").split("$ ")[1:]):
         outcome = cli(*shlex.split(line)[1:])
         pattern = ".*".join(re.escape(part.strip()) for part in "\n".join(shown).split("..."))
         assert re.fullmatch(pattern, (outcome.out + outcome.err).strip(), re.DOTALL), outcome.out + outcome.err
         assert outcome.code == bool(re.search("FAILED|Error", "".join(shown)))
-    for block in blocks(page, "python"):
-        exec(block, {})
-    assert steps or blocks(page, "python")
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from tieout.gate.config import GateConfig
 from tieout.gate.file_readings import FileReading
 from tieout.gate.file_rules import Connect, with_own_rules_only
 from tieout.gate.next_batch import NextBatch
-from tieout.gate.request import AcceptRequest, CheckRequest, Command, ProfileRequest
+from tieout.gate.request import AcceptRequest, Command, ProfileRequest
 from tieout.gate.result import GateResult
 from tieout.gate.run import GateRun, check_tables, result_of, save_of
 from tieout.model.errors import TieoutError
@@ -42,8 +42,6 @@ def gate_file(
     if config.of(name, database.default_schema).exclude:
         raise TieoutError("usage", f"The config excludes {shown(name.name)}. Drop that, or use another name.")
     config = with_own_rules_only(config, name, database.default_schema)
-    if isinstance(request, CheckRequest) and request.contract and not config.rules:
-        raise TieoutError("config", f"The contract has no table {shown(name.name)}. Pass its own name as --as.")
     gate = GateRun(database=database, request=request, command=command, config=config, stored=stored, check=check)
     outcome = check_tables(gate, stored.baselines, built=tables)
     result = replace(result_of(gate, outcome), judged_against=basis)

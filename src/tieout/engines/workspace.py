@@ -76,6 +76,14 @@ class Workspace:
             self._defined.add(macros)
             self.engine.look_up(macros)
 
+    def ways_to_hash(self) -> Iterator[None]:
+        """Switch to each of the ways in which engines hash a text, in turn. The last one stays in force."""
+        from tieout.engines.duckdb.borrowed_hashes import BorrowedHashes
+
+        for is_signed, separates_texts in itertools.product((False, True), repeat=2):
+            self.engine.dialect = BorrowedHashes(is_signed=is_signed, separates_texts=separates_texts)
+            yield
+
     def warm_up(self) -> None:
         """Import what the workspace needs while a server is at work."""
         modules = ("pyarrow.compute", "pyarrow.parquet", "tieout.engines.duckdb.driver")

@@ -7,7 +7,8 @@ from tieout.gate.checks.batches import judge_batches
 from tieout.gate.checks.folding import folded
 from tieout.gate.collect.batch_scan import collect_batches
 from tieout.gate.collect.evidence import with_evidence
-from tieout.gate.collect.file_batches import is_spelled_alike, rows_by_hour, tags_agree
+from tieout.gate.collect.file_batches import adopt_hashes, is_spelled_alike, rows_by_hour
+from tieout.gate.collect.file_table import FileSpace
 from tieout.gate.collect.reader import TableReader
 from tieout.gate.findings import GateFinding, NotChecked
 from tieout.gate.plan.batches import BatchPlan
@@ -32,13 +33,13 @@ class Outcome:
 
 
 def judge_as_batch(
-    file: TableReader, profile: Profile, table: TableReader, baseline: Baseline, context: RunContext
+    space: FileSpace, file: TableReader, profile: Profile, table: TableReader, baseline: Baseline, context: RunContext
 ) -> Outcome:
     """``profile`` is the file's, and ``baseline`` is the table's."""
     config, kind = file.outline.config, batch_kind(baseline)
     shared = {name: column for name, column in file.outline.columns.items() if name in table.outline.columns}
     plan = _plan(kind, file, profile.rows, baseline, context.now) if kind else None
-    if kind is None or plan is None or not tags_agree(file, table):
+    if kind is None or plan is None or not adopt_hashes(space, file, table):
         why = "The table's engine hashes values in its own way."
         if kind is None:
             why = f"The baseline has fewer than {LONG_HISTORY} batches that a file can be compared with."

@@ -17,7 +17,7 @@ from tieout.gate.rules import Rule
 from tieout.gate.state import codec
 from tieout.gate.state.baseline import Baseline
 from tieout.gate.state.context import RunContext
-from tieout.gate.state.deliveries import Deliveries, Delivery
+from tieout.gate.state.deliveries import Deliveries, Delivery, FolderListing
 from tieout.gate.table import CheckedTable
 from tieout.gate.table_rules import TestedRules, check_with_rules
 from tieout.model.names import match_name, split_name
@@ -60,9 +60,11 @@ class FileReading:
     def of(space: FileSpace, as_table: str, stored: StoredScope, relearned: Collection[str] = ()) -> "FileReading":
         name = stored_name(as_table, stored, space.database.default_schema)
         held = stored.baselines.get(name)
-        columns = codec.decode(held).profile.columns if held else {}
+        baseline = codec.decode(held) if held else None
+        columns = baseline.profile.columns if baseline else {}
+        listing = baseline.deliveries.folder if baseline and baseline.deliveries else FolderListing()
         types = {column: profile.type for column, profile in columns.items()}
-        return FileReading(space, name, space.load_like_earlier(name, types, relearned))
+        return FileReading(space, name, space.load_like_earlier(name, types, listing, relearned))
 
     def check(
         self,
@@ -79,6 +81,7 @@ class FileReading:
         rules, failed = with_parents_fetched(rules, self.connect, self.space, table)
         context = self.in_context(context, baseline)
         checked, tested = check_with_rules(database, catalog, table, config, rules, baseline, context)
+        listing = self.file.listing(checked.time_column) if checked.next_baseline else FolderListing()
         self.file.confirm_unchanged()
 
         findings, gaps, learned = checked.findings, checked.not_checked, checked.next_baseline
@@ -94,7 +97,7 @@ class FileReading:
             checked,
             findings=[*arrival.findings, *findings],
             not_checked=[*self.file.not_checked, *gaps],
-            next_baseline=learned and replace(learned, deliveries=arrival.deliveries),
+            next_baseline=learned and replace(learned, deliveries=replace(arrival.deliveries, folder=listing)),
         )
         return checked, joined(tested, failed)
 

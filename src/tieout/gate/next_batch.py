@@ -74,7 +74,7 @@ class NextBatch:
             baseline = None
         outcome.findings += [found for found in checked.findings if baseline is None or found.type in _ALWAYS_FAULTS]
         if baseline and checked.profile.rows:
-            as_batch = judge_as_batch(reader, checked.profile, held, baseline, context)
+            as_batch = judge_as_batch(self.space, reader, checked.profile, held, baseline, context)
             outcome.findings += as_batch.findings
             outcome.not_checked += as_batch.not_checked
         file.confirm_unchanged()

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Literal
+from typing import Literal, NamedTuple
 
 
 class Kind(StrEnum):
@@ -134,6 +134,14 @@ class Partition:
     last_day: int
     version: str | None
     """It changes whenever the rows do. None means that they may be changing now."""
+
+
+class FileDays(NamedTuple):
+    """The days that a time column has in one file, numbered as a partition's are. None means that it has no times."""
+
+    first: int | None
+    last: int | None
+    has_nulls: bool
 
 
 @dataclass(frozen=True)

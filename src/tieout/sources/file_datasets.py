@@ -6,7 +6,7 @@ from tieout.engines.workspace import Workspace
 from tieout.model.errors import TieoutError
 from tieout.sources.dataset import Dataset
 from tieout.sources.files import DataFile
-from tieout.sources.parquet.reader import open_parquet
+from tieout.sources.parquet.reader import Readable, Settled, open_parquet, readable_files
 from tieout.sources.text.grid import Grid
 from tieout.sources.text.reader import TextFiles
 from tieout.sql.relation import Relation
@@ -20,7 +20,17 @@ def open_files(name: str, files: Sequence[DataFile], workspace: Workspace) -> Da
     if formats != {"parquet"}:
         raise TieoutError("file", f"{name} matches both Parquet and text files. Narrow the glob.")
     workspace.run.progress(f"Reading {name}")
-    relation, columns = open_parquet(name, files, workspace)
+    return parquet_dataset(name, files, readable_files(files, workspace), workspace)
+
+
+def parquet_dataset(
+    name: str,
+    files: Sequence[DataFile],
+    readable: Sequence[Readable],
+    workspace: Workspace,
+    settled: Settled | None = None,
+) -> Dataset:
+    relation, columns = open_parquet(name, files, readable, workspace, settled)
     return Dataset(name, workspace.engine, relation, columns, _origin(files), files=files)
 
 

@@ -1,7 +1,7 @@
 """Talking to DuckDB: connecting, its catalog, streaming rows, and its errors."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -14,7 +14,7 @@ from tieout.engines.duckdb.dialect import DuckDBDialect
 from tieout.engines.duckdb.types import column_of
 from tieout.engines.foreign_keys import DeclaresForeignKeys
 from tieout.model.errors import TieoutError
-from tieout.model.schema import Column, ForeignKey, Key, Table
+from tieout.model.schema import Column, ForeignKey, Key, Partition, Table
 from tieout.sql.text import bind
 
 if TYPE_CHECKING:
@@ -41,6 +41,8 @@ _ATTACH_CAUSES = {
 class DuckDB(DeclaresForeignKeys):
     dialect = DuckDBDialect()
     _shared = False
+    partitioned_view: tuple[Table, Callable[[str], list[Partition] | None]] | None = None
+    """A view of files, and what lists them as the partitions of a time column."""
 
     def _connect(self) -> None:
         path = Path(self.connection.path[0]) if self.connection.path else None
@@ -115,6 +117,12 @@ class DuckDB(DeclaresForeignKeys):
         elif "Referenced column" in str(error):
             cause = "unknown_name"
         return self.failure(cause, type(error).__name__)
+
+    def partitions(self, table: Table, column: Column) -> list[Partition] | None:
+        if self.partitioned_view is None:
+            return None
+        view, list_partitions = self.partitioned_view
+        return list_partitions(column.name) if view == table else None
 
     def use_one_thread(self) -> None:
         # The setting would also slow the program that shares the database.

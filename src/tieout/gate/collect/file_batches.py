@@ -1,12 +1,14 @@
 """What must be known before a file is measured as a batch of a table on another engine."""
 
+from tieout.gate.collect.file_table import FileSpace
 from tieout.gate.collect.reader import TableReader
 from tieout.gate.collect.stacking import keyed_hash, pattern, shape_of
 from tieout.gate.state.clock import HOUR
 from tieout.model.schema import Column, Kind
 from tieout.sql.relation import Relation, aliased
 
-_PROBES = ("'Ab-12 x'", "'2030-01-31'")
+# Some of these have a shape whose hash is negative on an engine that signs it.
+_PROBES = ("'Ab-12 x'", "'2030-01-31'", "'word'", "'A1'")
 # The workspace holds these as the file's own text, which the table's engine may spell otherwise.
 _SPELLED_BY_ENGINE = (Kind.INTERVAL, Kind.BINARY, Kind.OTHER)
 # Where a column may hold any text, each of these has several usual spellings.
@@ -18,9 +20,10 @@ def is_spelled_alike(column: Column) -> bool:
     return column.kind not in _SPELLED_BY_ENGINE and not (column.freeform and column.kind in _SPELLED_BY_LOADER)
 
 
-def tags_agree(first: TableReader, second: TableReader) -> bool:
-    """Whether two engines give one text the same tag and the same shape. No table is read."""
-    return _probe(first) == _probe(second)
+def adopt_hashes(space: FileSpace, file: TableReader, table: TableReader) -> bool:
+    """Make the workspace give a text the tag and the shape that the table's engine does. False means that it cannot."""
+    wanted = _probe(table)
+    return any(_probe(file) == wanted for _ in space.workspace.ways_to_hash())
 
 
 def _probe(reader: TableReader) -> list[int]:

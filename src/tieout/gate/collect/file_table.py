@@ -11,6 +11,7 @@ from tieout.gate.collect.reader import open_unheld
 from tieout.gate.config import TableConfig
 from tieout.gate.findings import NotChecked
 from tieout.gate.request import FileFlags
+from tieout.gate.state.deliveries import FolderListing
 from tieout.model.errors import TieoutError
 from tieout.model.names import shown
 from tieout.model.records import TableId
@@ -19,6 +20,7 @@ from tieout.sources.dataset import Dataset
 from tieout.sources.file_datasets import open_files, text_dataset
 from tieout.sources.files import DataFile, find_files
 from tieout.sources.frames import FRAME, frame_as_file
+from tieout.sources.parquet.folder import Folder
 from tieout.sources.read_options import read_options_of
 from tieout.sources.snapshots import confirm_unchanged
 from tieout.sources.text.header import Expected, loose_name, match_loosely
@@ -36,6 +38,12 @@ class FileTable:
     misfits: Mapping[str, int]
     """How many values did not fit, for each column that has any."""
     not_checked: Sequence[NotChecked]
+    folder: Folder | None = None
+    """It is None unless the files are several, and of Parquet."""
+
+    def listing(self, time_column: str | None) -> FolderListing:
+        """What the next reading need not find out again."""
+        return FolderListing(time_column, self.folder.days(time_column) if self.folder and time_column else {})
 
     @property
     def is_one_file(self) -> bool:
@@ -75,15 +83,17 @@ class FileSpace:
         self.workspace = Workspace(run)
         self.database = Database(self.workspace.engine, scope)
 
-    def load_like_earlier(self, name: TableId, types: Mapping[str, str], relearned: Collection[str] = ()) -> FileTable:
+    def load_like_earlier(
+        self, name: TableId, types: Mapping[str, str], listing: FolderListing, relearned: Collection[str]
+    ) -> FileTable:
         """``types`` are those of the earlier readings. A column that is ``relearned`` takes the type that it shows."""
         kept = {column: type_name for column, type_name in types.items() if column not in relearned}
         # Parquet states its types, so there a new one is a change to report.
-        return self._load(name, list(types), kept, converts_parquet=False)
+        return self._load(name, list(types), kept, listing, converts_parquet=False)
 
     def load_like_table(self, table: Table) -> FileTable:
         types = {column.name: workspace_type(column) for column in table.columns}
-        file = self._load(TableId(table.schema, table.name), list(types), types, converts_parquet=True)
+        file = self._load(TableId(table.schema, table.name), list(types), types, FolderListing(), converts_parquet=True)
         # Nothing in the workspace enforces the keys, so their repeats must be counted.
         keys = tuple(replace(key, enforced=False) for key in table.keys)
         return replace(file, table=replace(file.table, keys=keys))
@@ -100,8 +110,15 @@ class FileSpace:
         type_name = TEXT_TYPE if "ENUM" in type_name else type_name
         return self.workspace.engine.describe(Relation(f"(SELECT CAST(NULL AS {type_name}))"))[0]
 
-    def _load(self, name: TableId, known: Sequence[str], types: Mapping[str, str], converts_parquet: bool) -> FileTable:
-        source = self._open(known)
+    def _load(
+        self,
+        name: TableId,
+        known: Sequence[str],
+        types: Mapping[str, str],
+        listing: FolderListing,
+        converts_parquet: bool,
+    ) -> FileTable:
+        source, folder = self._open(known, listing)
         own_names = [column.name for column in source.columns]
         names = _paired_names(own_names, known)
         if known and source.grid and not set(names.values()) & set(known):
@@ -125,25 +142,32 @@ class FileSpace:
             if own != new:
                 reason = f"The file calls it {shown(own)}, which was taken for the same name."
                 gaps.append(NotChecked(new, "column_removed", reason))
+        table = self.create(name, select, as_view=source.grid is None)
+        if folder:
+            self.workspace.engine.partitioned_view = (table, folder.partitions)
         return FileTable(
-            table=self.create(name, select, as_view=source.grid is None),
+            table=table,
+            folder=folder,
             source=source,
             misfits={names[own]: count for own, count in rows.misfits.items()},
             not_checked=gaps,
         )
 
-    def _open(self, known: Sequence[str]) -> Dataset:
+    def _open(self, known: Sequence[str], listing: FolderListing) -> tuple[Dataset, Folder | None]:
         data, workspace = self._flags.data, self.workspace
         if isinstance(data, str | os.PathLike):
             label = os.fspath(data)
             files = find_files(label, workspace)
         else:
             label, files = FRAME, [frame_as_file(data, workspace)]
+        if len(files) > 1 and all(file.format == "parquet" for file in files):
+            folder = Folder(label, files, listing.time_column, listing.days, workspace)
+            return folder.dataset, folder
         opened = open_files(label, files, workspace)
         if isinstance(opened, Dataset):
-            return opened
+            return opened, None
         expected = Expected(frozenset(map(loose_name, known)), certain=bool(known))
-        return text_dataset(opened, read_beside(opened, self._options, expected, [], workspace), workspace)
+        return text_dataset(opened, read_beside(opened, self._options, expected, [], workspace), workspace), None
 
 
 def _paired_names(own_names: Sequence[str], known: Sequence[str]) -> dict[str, str]:

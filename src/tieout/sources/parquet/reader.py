@@ -2,8 +2,8 @@
 
 import shutil
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tieout.engines.base import LONGEST_VALUE
@@ -40,7 +40,7 @@ FROM parquet_metadata({{path}})
 
 
 @dataclass(frozen=True)
-class _Readable:
+class Readable:
     """A file as DuckDB may be given it."""
 
     path: Path
@@ -49,9 +49,40 @@ class _Readable:
     arrow_types: dict[str, str]
     """For each column that only its Arrow type explains, that type."""
 
+    def is_plain(self, file: DataFile) -> bool:
+        """Whether DuckDB reads the file itself, with no option for its times."""
+        has_int96 = any(leaf.physical_type == "INT96" for leaves in self.leaves.values() for leaf in leaves)
+        return self.path == file.path and not has_int96
 
-def open_parquet(name: str, files: Sequence[DataFile], workspace: Workspace) -> tuple[Relation, tuple[Column, ...]]:
-    first, *others = readable = [_readable(file, workspace) for file in files]
+
+@dataclass(frozen=True)
+class Settled:
+    """Files in which every row is known to be older than some day. A query for later rows need not open them."""
+
+    files: Collection[DataFile]
+    column: str
+    """The time column, quoted."""
+    before_day: int
+
+    @property
+    def condition(self) -> str:
+        return f"{self.column} < DATE '1970-01-01' + {self.before_day}"
+
+
+def readable_files(files: Sequence[DataFile], workspace: Workspace, alike: Collection[DataFile] = ()) -> list[Readable]:
+    """The files that are ``alike`` are known to be plain and of one schema, so only one of them is looked into."""
+    model = _readable(next(iter(alike)), workspace) if alike else None
+    return [replace(model, path=file.path) if model and file in alike else _readable(file, workspace) for file in files]
+
+
+def open_parquet(
+    name: str,
+    files: Sequence[DataFile],
+    readable: Sequence[Readable],
+    workspace: Workspace,
+    settled: Settled | None = None,
+) -> tuple[Relation, tuple[Column, ...]]:
+    first, *others = readable
     for file, other in zip(files[1:], others, strict=True):
         # DuckDB would cast each file to the first one's types, rounding if need be.
         if (other.leaves, other.arrow_types) != (first.leaves, first.arrow_types):
@@ -60,7 +91,14 @@ def open_parquet(name: str, files: Sequence[DataFile], workspace: Workspace) -> 
     def source(int96_as: str, more: str = "") -> str:
         # Statistics leave NaN out, so DuckDB must be told not to rule one out by them.
         options = f"hive_partitioning = false, can_have_nan = true, int96_as = '{int96_as}'"
-        return f"read_parquet([{', '.join(path_literal(one.path) for one in readable)}], {options}{more})"
+        paths = defaultdict[bool, list[str]](list)
+        for file, one in zip(files, readable, strict=True):
+            paths[settled is not None and file in settled.files].append(path_literal(one.path))
+        scans = {is_old: f"read_parquet([{', '.join(some)}], {options}{more})" for is_old, some in paths.items()}
+        if settled is None or len(scans) == 1:
+            return next(iter(scans.values()))
+        # The condition drops no row. It lets DuckDB see that a query for later rows has no use for these files.
+        return f"(SELECT * FROM {scans[True]} WHERE {settled.condition} UNION ALL SELECT * FROM {scans[False]})"
 
     int96_as, unreadable = int96_reading(first.leaves, source, workspace)
     relation = Relation(source(int96_as))
@@ -86,7 +124,7 @@ def _by_file(paths: Sequence[Path], values: Sequence[str | None]) -> str:
     return f"CAST([{texts}] AS VARCHAR[])[coalesce({place}, error('A row is from no file that was listed.'))]"
 
 
-def _readable(file: DataFile, workspace: Workspace) -> _Readable:
+def _readable(file: DataFile, workspace: Workspace) -> Readable:
     engine, path = workspace.engine, _uncompressed(file, workspace)
     try:
         leaves = _leaves(file, path, workspace)
@@ -105,14 +143,14 @@ def _readable(file: DataFile, workspace: Workspace) -> _Readable:
     has_wide_decimals = any(leaf.is_wide_decimal for found in leaves.values() for leaf in found)
     needs_copy = has_wide_decimals or any(misread) or (row_bytes or 0) > _WIDEST_ROW_BYTES
     if not (is_from_arrow or needs_copy):
-        return _Readable(path, leaves, {})
+        return Readable(path, leaves, {})
     from tieout.sources.parquet import arrow_copy
 
     arrow_types = arrow_copy.telling_types(file, path)
     if needs_copy:
         path = arrow_copy.plain_copy(file, path, workspace)
         leaves = _leaves(file, path, workspace)
-    return _Readable(path, leaves, arrow_types)
+    return Readable(path, leaves, arrow_types)
 
 
 def _leaves(file: DataFile, path: Path, workspace: Workspace) -> dict[str, list[Leaf]]:

@@ -1,7 +1,8 @@
 """The stored form of the files that were learned."""
 
 from tieout.gate.state.codec.batches import Json
-from tieout.gate.state.deliveries import Deliveries, Delivery
+from tieout.gate.state.deliveries import Deliveries, Delivery, FolderListing
+from tieout.model.schema import FileDays
 
 
 def write_deliveries(deliveries: Deliveries) -> Json:
@@ -9,6 +10,8 @@ def write_deliveries(deliveries: Deliveries) -> Json:
         "secret": deliveries.secret,
         "learned": [[one.at, one.content, one.name] for one in deliveries.learned],
         "twins": deliveries.twins,
+        "time_column": deliveries.folder.time_column,
+        "days": {version: [one.first, one.last, one.has_nulls] for version, one in deliveries.folder.days.items()},
     }
 
 
@@ -17,4 +20,7 @@ def read_deliveries(stored: Json) -> Deliveries:
         secret=stored["secret"],
         learned=[Delivery(at=at, content=content, name=name) for at, content, name in stored["learned"]],
         twins=stored["twins"],
+        folder=FolderListing(
+            stored["time_column"], {version: FileDays(*days) for version, days in stored["days"].items()}
+        ),
     )

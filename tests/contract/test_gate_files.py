@@ -186,3 +186,23 @@ def test_a_frame_keeps_the_types_of_the_first(cli):
 )
 def test_flags_that_do_not_go_together(cli, flags):
     assert cli("check", *flags.split(), "--output", "json").json["error"]["type"] == "usage"
+
+
+def test_a_title_is_passed_over_and_a_row_is_never_taken_for_the_header(vendor):
+    Path("bare.csv").write_text("Ada,hunter2\nBob,hunter2\n")
+    bare = vendor("bare.csv", 0)
+    assert (bare.code, "hunter2" in bare.out) == (1, False)
+    assert vendor(write("a.csv", [HEADER, *sales(0)], header=["Daily sales"]), 0).code == 0
+    assert tuple(column_types()) == HEADER
+
+
+def test_a_first_file_says_which_columns_may_be_misread(vendor):
+    rows = [[46000 + n % 3, "#REF!" if n == 5 else n] for n in range(30)]
+    gaps = vendor(write("a.csv", rows, header=["sold_on", "amount"]), 0).json["not_checked"]
+    assert {gap["column"] for gap in gaps} == {"sold_on", "amount"}
+
+
+def test_a_glob_may_grow_from_one_file(vendor):
+    for day in range(6):
+        write(f"in/{day}.csv", sales(day))
+        assert alarms(vendor("in/*.csv", day)) == set(), day

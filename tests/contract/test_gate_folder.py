@@ -59,3 +59,12 @@ def test_a_change_to_an_old_day_is_found(check, fault):
         write_day(5, amount="hash(i, 1) % 1000", name="late")
     write_day(DAYS)
     assert "2030-01-12" in {one.period for one in check(DAYS + 1).anomalies}
+
+
+def test_a_new_row_with_the_key_of_a_skipped_one_is_a_repeat(check):
+    path = write_day(DAYS)
+    duckdb.execute(f"COPY (SELECT * REPLACE (if(id % 2000 = 0, id // 100, id) AS id) FROM '{path}') TO 'next.parquet'")
+    Path("next.parquet").replace(path)
+    result = check(DAYS + 1)
+    (repeat,) = [one for one in result.anomalies if (one.column, one.severity) == ("id", "CRITICAL")]
+    assert "123,998 of 124,000 values are distinct" in repeat.message

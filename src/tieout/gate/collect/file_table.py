@@ -1,11 +1,12 @@
 """A file, a glob or a frame, as a table of the workspace."""
 
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from tieout.engines.run import Run
 from tieout.engines.workspace import Workspace, path_literal
+from tieout.gate import naming
 from tieout.gate.collect.database import Database
 from tieout.gate.collect.reader import open_unheld
 from tieout.gate.config import TableConfig
@@ -24,11 +25,14 @@ from tieout.sources.parquet.folder import Folder
 from tieout.sources.read_options import read_options_of
 from tieout.sources.snapshots import confirm_unchanged
 from tieout.sources.text.header import Expected, loose_name, match_loosely
-from tieout.sources.text.reader import read_beside
+from tieout.sources.text.reader import read_alone, read_beside
 from tieout.sources.text.typed_cells import typed_cells
 from tieout.sources.twins import find_twins
 from tieout.sources.typed_rows import TEXT_TYPE, TypedRows, converted, workspace_type
 from tieout.sql.relation import Relation
+
+# A spreadsheet gives these numbers to the years from 1982 to 2064.
+_LIKELY_SERIAL_DAYS = (30_000, 60_000)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -143,6 +147,8 @@ class FileSpace:
                 reason = f"The file calls it {shown(own)}, which was taken for the same name."
                 gaps.append(NotChecked(new, "column_removed", reason))
         table = self.create(name, select, as_view=source.grid is None)
+        if source.grid:
+            gaps += self._serial_days(table, types)
         if folder:
             self.workspace.engine.partitioned_view = (table, folder.partitions)
         return FileTable(
@@ -166,8 +172,22 @@ class FileSpace:
         opened = open_files(label, files, workspace)
         if isinstance(opened, Dataset):
             return opened, None
-        expected = Expected(frozenset(map(loose_name, known)), certain=bool(known))
-        return text_dataset(opened, read_beside(opened, self._options, expected, [], workspace), workspace), None
+        if known:
+            expected = Expected(frozenset(map(loose_name, known)), certain=True)
+            grid = read_beside(opened, self._options, expected, [], workspace)
+        else:
+            grid = read_alone(opened, self._options, workspace)
+        return text_dataset(opened, grid, workspace), None
+
+    def _serial_days(self, table: Table, known: Collection[str]) -> Iterator[NotChecked]:
+        """The new columns whose integers may be days, as a spreadsheet counts them."""
+        engine, (first, last) = self.workspace.engine, _LIKELY_SERIAL_DAYS
+        for column in table.columns:
+            if column.name not in known and column.whole and naming.is_time_like(column.name):
+                are_days = f"bool_and({engine.dialect.quote(column.name)} BETWEEN {first} AND {last})"
+                if engine.look_up(engine.relation(table).select([are_days]))[0][0]:
+                    reason = "It is read as integers. If they are a spreadsheet's days, save them as dates."
+                    yield NotChecked(column.name, "freshness_stale", reason)
 
 
 def _paired_names(own_names: Sequence[str], known: Sequence[str]) -> dict[str, str]:

@@ -8,6 +8,7 @@ from typing import Any
 from tieout.engines.packing import PACKED
 from tieout.gate.collect.cells import CellSums
 from tieout.gate.collect.moments import finite, moments, sums_aggregates
+from tieout.gate.collect.new_keys import count_repeats
 from tieout.gate.collect.period_scan import PeriodScan, scan_by_period
 from tieout.gate.collect.reader import Field, TableReader
 from tieout.gate.collect.watermark import Aggregates, Results, read_watermark, watermark_aggregates
@@ -103,6 +104,12 @@ def _scan_in_cells(
     for name in reader.outline.columns:
         if past.skipped and found[name, "fit"] and (name, "mean") not in found:
             of_whole |= moments(reader, name, is_guarded=True)
+    # Where each read of a column is billed, one statement on a key costs less than two.
+    for name in () if reader.dialect.bills_bytes else past.unique_when_skipped:
+        if name in fields and (repeats := count_repeats(reader, past, name)) is not None:
+            del fields[name]
+            found[name, "among"] = found[name, "values"]
+            found[name, "exact"] = found[name, "values"] - repeats
     return PeriodScan(found | _scan_with_distincts(reader, reader.relation, of_whole, fields), cells)
 
 

@@ -25,6 +25,8 @@ class PastPlan:
     """If the engine lists them, a period is skipped only where they prove it unchanged."""
     keeps_distincts: bool = False
     """Whether the baseline's distinct counts are kept, for the columns that are no keys."""
+    unique_when_skipped: tuple[str, ...] = ()
+    """The columns of integers that are proven to have no repeats among the skipped rows."""
 
 
 def plan_past(

@@ -62,7 +62,17 @@ def plan_skipping(plan: PastPlan, outline: Outline, baseline: Baseline, context:
     skipped = [period for stretch in sorted(largest) for period in stretch.periods]
     if not skipped:
         return plan
-    return replace(plan, grid=held.grid, skipped=skipped, keeps_distincts=_may_keep_distincts(held, skipped, context))
+    keeps_distincts = _may_keep_distincts(held, skipped, context)
+    unique = _still_unique(held, outline, baseline) if plan.partitions and keeps_distincts else ()
+    return replace(plan, grid=held.grid, skipped=skipped, keeps_distincts=keeps_distincts, unique_when_skipped=unique)
+
+
+def _still_unique(held: Past, outline: Outline, baseline: Baseline) -> tuple[str, ...]:
+    """Accepting part of a change can take in periods whose keys were never counted into the profile."""
+    restarts = [one for one in baseline.restarts if one.column or one.type]
+    if not outline.has_snapshot or any(one.at >= held.distincts_counted_at - _DISTINCTS_KEPT_FOR for one in restarts):
+        return ()
+    return tuple(name for name, column in outline.columns.items() if column.whole and baseline.profile.is_unique(name))
 
 
 def stretches(held: Past, skipped: Sequence[Period]) -> list[Stretch]:

@@ -28,6 +28,8 @@ class Folder:
     ) -> None:
         """``known`` holds the days of ``column`` in the files of an earlier reading, by their versions."""
         self._files, self._workspace = files, workspace
+        # Several statements pass over every file, and only the first needs to read its footer.
+        workspace.engine.look_up("SET parquet_metadata_cache = true")
         self._versions = {file.name: _version(file) for file in files}
         unchanged = {file: known[version] for file in files if (version := self._versions[file.name]) in known}
         self._days = {column: {self._versions[file.name]: days for file, days in unchanged.items()}}

@@ -28,6 +28,8 @@ class Expected:
     """Whether the other side states its names. If not, they are a guess at the header of another file."""
     several_sheets: bool = False
     """Whether the names come from more than one sheet."""
+    is_own_guess: bool = False
+    """Whether the names are a guess at this very file's header. They then find it, but cannot confirm it."""
 
     def count_in(self, row: Row) -> int:
         return len(self.names.intersection(map(loose_name, row.filled)))
@@ -83,6 +85,8 @@ def title_notes(file: DataFile, rows: Sequence[Row], header: Row) -> list[str]:
 
 def check_header(file: DataFile, header: Row, below: Sequence[Row], expected: Expected) -> None:
     """Refuse a title or a row of data in the header's place. Its cells would be printed as column names."""
+    if expected.is_own_guess:
+        expected = Expected()
     if _is_too_narrow(header, below):
         advice = "Pass --skip-rows N to reach the header, or check --delimiter"
         raise file.fault(f"looks like a title, not a header. {advice}", header.line)

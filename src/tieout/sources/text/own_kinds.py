@@ -14,7 +14,7 @@ from tieout.sources.text.row import NULL_WORDS
 # These patterns only say what a cell looks like. Whether it can be read is decided later, and strictly.
 _SIGNS = r"[-+(\x{2212}\p{Sc}\p{Zs}]*"
 _CURRENCY = "(R[$]|US[$]|USD|EUR|GBP|CHF|kr[.]?|zł)?"
-_DIGITS = r"[.,]?[0-9][0-9.,'\x{2019}\p{Zs}]*([eE][+-]?[0-9]+)?"
+_DIGITS = r"[.,]?\p{Nd}[\p{Nd}.,\x{FF0E}\x{FF0C}'\x{2019}\p{Zs}]*([eE][+-]?[0-9]+)?"
 _NUMBER = rf"{_SIGNS}{_CURRENCY}{_SIGNS}{_DIGITS}{_CURRENCY}[-%)\p{{Sc}}\p{{Zs}}]*|(?i:[+-]?(nan|inf|infinity))"
 _DAY_IN_FIGURES = "[0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]{1,2}|[0-9]{1,2}[-/.][0-9]{1,2}[-/.]([0-9]{4}|[0-9]{2})"
 _MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*[.]?"

@@ -35,6 +35,12 @@ def read_beside(
     return _with_its_own_margins(grid, text, options, expected, others, workspace)
 
 
+def read_alone(text: TextFiles, options: ReadOptions, workspace: Workspace) -> Grid:
+    """Read files of which no column is known. Their own shapes are all that tells a header from a title."""
+    guess = _guess_names(text.files[0], options)
+    return _read(text, options, Expected() if guess.several_sheets else replace(guess, is_own_guess=True), workspace)
+
+
 def read_both(
     source: TextFiles, target: TextFiles, options: ReadOptions, mapped: frozenset[str], workspace: Workspace
 ) -> list[Grid]:

@@ -70,7 +70,8 @@ def judge_as_batch(
 
     file = replace(file, outline=replace(file.outline, columns=comparable))
     judged = _judged(file, profile, plan, of_whole, baseline, context)
-    return Outcome(judged.findings, [*gaps, *judged.not_checked])
+    findings = [found for found in judged.findings if not (context.on_sample and found.type == "volume_drop")]
+    return Outcome(findings, [*gaps, *judged.not_checked])
 
 
 def _has_same_type(name: str, table: TableReader, baseline: Baseline) -> bool:

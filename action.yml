@@ -48,6 +48,9 @@ inputs:
   config:
     description: A tieout.yml. Its reconcile suite runs as well.
     default: ""
+  contract:
+    description: A data contract to test as rules, in the Open Data Contract Standard.
+    default: ""
   rescan:
     description: A duration such as 7d, over which the reading of each table's past is spread.
     default: ""
@@ -111,6 +114,7 @@ runs:
         INPUT_REQUIRE_BASELINE: ${{ inputs.require-baseline }}
         INPUT_DBT_PROJECT: ${{ inputs.dbt-project }}
         INPUT_CONFIG: ${{ inputs.config }}
+        INPUT_CONTRACT: ${{ inputs.contract }}
         INPUT_RESCAN: ${{ inputs.rescan }}
         INPUT_FILE: ${{ inputs.file }}
         INPUT_AS: ${{ inputs.as }}

@@ -1,7 +1,7 @@
 """Faults inside a batch: each gives one finding, which says where it lies and has a query that shows its rows."""
 
 from collections.abc import Callable
-from datetime import timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
@@ -152,6 +152,7 @@ def test_an_accepted_loss_does_not_blind_the_gate_to_the_next(gate):
     chain.add_day(without(lambda row: row["store"] in ("store-C", "store-D")))
     (found,) = chain.findings("check", "--show", 1)
     assert (found["type"], found["segment"]["value"]) == ("category_missing", "store-D")
+    assert found["severity"] == "CRITICAL"
 
 
 def test_a_column_that_nears_zero_may_reach_it(gate):
@@ -206,6 +207,67 @@ def test_a_day_that_is_always_judged_in_part_is_not_held_against_whole_ones(gate
     for day in range(20, 30):
         gate.db.insert("calls", local_day(day))
         assert gate.alarms(at=START + timedelta(day + 1, hours=3)) == set(), day
+
+
+@pytest.mark.parametrize(
+    ("time", "type"),
+    [(None, "null_rate_change"), (datetime(2099, 1, 1), "range_change"), (datetime(1970, 1, 2), "range_change")],
+)
+def test_new_rows_with_no_time_or_an_absurd_one_do_not_escape(each_gate, time, type):
+    chain = Chain(each_gate, days=10)
+    chain.add_day(where(one_in(12), sold_at=lambda row: time))
+    for _ in range(2):
+        (found,) = chain.findings("check")
+        assert (found["type"], found["column"], found["severity"]) == (type, "sold_at", "CRITICAL")
+        assert len(each_gate.db.execute(found["sql"])) == 25
+        chain.add_day()
+
+
+def test_the_rows_that_have_no_value_are_a_segment_too(gate, monkeypatch):
+    without_store = where(in_store_c, store=lambda row: None)
+    monkeypatch.setattr("tests.chain.sales", lambda day, seed: without_store(sales(day, seed)))
+    chain = Chain(gate)
+    rows = chain.add_day(where(lambda row: row["store"] is None, discount=times("discount", 100)))
+    (found,) = chain.findings("verify")
+    assert (found["column"], found["severity"], found["segment"]["column"]) == ("discount", "CRITICAL", "store")
+    assert len(gate.db.execute(found["sql"])) == sum(row["store"] is None for row in rows)
+
+
+def test_one_store_that_drops_its_time_zone_is_named(gate):
+    chain = Chain(gate)
+    chain.add_day(where(in_store_c, sold_at=earlier("sold_at", 7), shipped_at=earlier("shipped_at", 7)))
+    (found,) = chain.findings("verify", "--show", 1)
+    assert (found["type"], found["segment"]["value"]) == ("time_of_day_shift", "store-C")
+
+
+def test_two_causes_give_two_findings(gate):
+    chain = Chain(gate)
+    lose_store_d = without(lambda row: row["store"] == "store-D")
+    chain.add_day(lambda rows: lose_store_d(FAULTS["one store in cents"].spoil(rows)))
+    found = {(one["type"], one["segment"]["value"]) for one in chain.findings("verify", "--show", 1)}
+    assert found == {("category_missing", "store-D"), ("distribution_shift", "store-C")}
+
+
+def test_a_second_loss_does_not_hide_the_first(gate):
+    chain = Chain(gate, days=10)
+    chain.add_day(without(in_store_c))
+    first_day = chain.newest_day
+    assert [found["severity"] for found in chain.findings("check")] == ["WARNING"]
+    chain.add_day(without(lambda row: row["store"] in ("store-C", "store-D")))
+    (found,) = chain.findings("check")
+    assert f"Another value has been missing since {first_day}." in found["message"]
+
+
+def test_the_ends_of_a_range_give_no_id_away(gate):
+    def load(day, *more):
+        ids = [*range(73_519_437 + 60 * day, 73_519_497 + 60 * day), *more]
+        gate.db.load("t", "account_id int", [[one] for one in ids])
+        return gate("check", at=START + timedelta(day)).json["anomalies"]
+
+    assert not any(found["type"] == "range_change" for day in range(9) for found in load(day))
+    (found,) = load(9, 5)
+    assert "of about 73,000,000 to 74,000,000" in found["message"]
+    assert found["segment"] is None
 
 
 def stored_text():

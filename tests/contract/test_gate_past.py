@@ -271,3 +271,36 @@ def test_the_columns_of_a_broken_tie_can_be_accepted(gate):
     assert (type, sorted(columns.split(","))) == ("relation_change", ["high", "low"])
     assert gate.accept("trips", "--column", "high, low", at=now).json["column"] == columns
     assert gate.alarms(at=now) == set()
+
+
+@pytest.mark.parametrize("small_change", ["DELETE FROM payments", "UPDATE payments SET amount = NULL"])
+def test_one_changed_row_does_not_hide_a_doubled_day(gate, small_change):
+    ledger = Ledger(gate, watched=3)
+    ledger.update("amount = amount * 2", 5)
+    ((one_id,),) = gate.db.execute(f"SELECT MIN(id) FROM payments WHERE {ledger.on(5)}")
+    gate.db.execute(f"{small_change} WHERE id = {one_id}")
+    assert brief(ledger.next_day()) == [changed("amount", 5)]
+
+
+@pytest.mark.parametrize(("accepted", "left"), [("amount", "fee"), ("fee", "amount")])
+def test_accepting_one_column_leaves_another_that_changed_on_the_same_day(gate, accepted, left):
+    ledger = Ledger(gate, watched=3)
+    ledger.update("amount = amount * 100, fee = 0", 5)
+    assert gate.accept("payments", "--column", accepted, at=ledger.now).code == 0
+    assert brief(ledger.findings()) == [changed(left, 5)]
+
+
+def test_refunds_that_replace_zeros_for_weeks_are_a_habit(gate):
+    chance, refunds = random.Random(2), {}
+
+    def run(day):
+        orders = [(day * 100 + n, START + timedelta(day, hours=n % 24), 0.0) for n in range(100)]
+        gate.db.insert("orders", orders)
+        for id, *_ in chance.sample(orders, 4):
+            refunds.setdefault(day + chance.randrange(3, 29), []).append(id)
+        for id in refunds.get(day, ()):
+            gate.db.execute(f"UPDATE orders SET refund = {chance.randrange(10, 90)} WHERE id = {id}")
+        return gate.alarms(at=START + timedelta(day + 1, hours=3)) if day >= 30 else set()
+
+    gate.db.load("orders", "id int, created_at timestamp, refund float")
+    assert {type for day in range(50) for type, *_ in run(day)} <= {"cardinality_change"}

@@ -92,6 +92,7 @@ def test_a_misspelled_rule_is_an_error_with_its_line(gate, rule, told):
         "check: amont > 0",
         "check: '\"amont\" > 0'",
         "check: amount >",
+        "check: amount",
         "check: no_such_function(amount) > 0",
         "check: sum(amount) > 0",
         "check: amount > :least",
@@ -198,6 +199,15 @@ def test_a_rule_for_the_batch_sees_a_second_load_of_the_same_date(gate):
     assert results(gate("check", at=START + timedelta(9, hours=9)).json) == [("amount > 0", False, 20)]
 
 
+def test_a_rule_for_the_batch_sees_a_late_row_while_old_ones_age_out(gate):
+    shop = Shop(gate, days=12)
+    state("- {check: units > 0, only: batch}", table="sales")
+    shop.alarms()
+    shop.insert(spoil("units", lambda units: 0)(shop.sales(10, count=1)))
+    gate.db.execute("DELETE FROM sales WHERE id <= 120")
+    assert shop.next_day() == {("rule_failed", "units", "CRITICAL")}
+
+
 def test_the_batch_of_a_rebuilt_table_is_all_of_it(gate):
     state("- {column: amount, not_null: true, only: batch}")
     gate.orders(100)
@@ -264,3 +274,27 @@ def test_a_dry_run_lists_the_rules_statements(gate):
     state("- {check: amount >= 123}\n- {unique: status}\n- {metric: sum(amount), min: 1}")
     listed = " ".join(statement["sql"] for statement in gate("verify", "--dry-run").json["statements"])
     assert all(part in listed for part in ("amount >= 123", "tie_keyed", "sum(amount)"))
+
+
+CONTRACT = """
+apiVersion: v3.1.0
+kind: DataContract
+id: orders
+version: 1.0.0
+status: active
+schema:
+  - name: orders
+    properties:
+      - {name: amount, required: true}
+"""
+
+
+def test_a_contract_can_be_given_for_one_run_on_a_table_or_a_file(gate):
+    gate.orders(20, nulls=2)
+    Path("orders.yaml").write_text(CONTRACT)
+    Path("today.csv").write_text("id,amount\n1,5\n2,\n3,7\n")
+    assert [rule.failing_rows for rule in tieout.verify(contracts=Path("orders.yaml")).rules if not rule.passed] == [2]
+    of_file = gate("check", "--file", "today.csv", "--as", "orders", "--contract", "orders.yaml").json
+    assert [rule["failing_rows"] for rule in of_file["rules"] if not rule["passed"]] == [1]
+    misnamed = gate("check", "--file", "today.csv", "--as", "order", "--contract", "orders.yaml").json
+    assert "has no table 'order'" in misnamed["error"]["message"]

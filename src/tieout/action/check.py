@@ -56,7 +56,11 @@ def main() -> None:
 def _report(folder: Path) -> dict[str, Any]:
     flags = [f"--store={_copy_of_store(folder)}", f"--fail-on={_input('fail-on')}"]
     flags += [f"--table={name}" for name in _list("tables")] + [f"--ignore={name}" for name in _list("ignore")]
-    flags += [f"--{name}={_input(name)}" for name in ("against", "dbt-project", "config", "rescan") if _input(name)]
+    flags += [
+        f"--{name}={_input(name)}"
+        for name in ("against", "dbt-project", "config", "contract", "rescan")
+        if _input(name)
+    ]
     flags += [f"--{name}={_input(name)}" for name in ("file", "as") if _input(name)]
     # An input that is left out arrives as empty text. The report then says what the file was judged against.
     if _input("file") and not os.environ["TIEOUT_CONNECTION"].strip():

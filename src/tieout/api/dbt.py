@@ -34,13 +34,16 @@ class DbtRequest(StoreRequest):
     fail_on: FailOn = "critical"
     learn: Learn = "noncritical"
     rescan: str | None = None
+    contracts: Sequence[str | Path] = ()
     project_dir: str | Path = "."
     profiles_dir: str | Path | None = None
     target: str | None = None
 
     def as_check(self) -> CheckRequest:
         shared = {one.name: getattr(self, one.name) for one in fields(StoreRequest)}
-        return CheckRequest(**shared, fail_on=self.fail_on, learn=self.learn, rescan=self.rescan)
+        return CheckRequest(
+            **shared, fail_on=self.fail_on, learn=self.learn, rescan=self.rescan, contracts=self.contracts
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,7 +10,7 @@ from tieout.engines.run import Run
 from tieout.gate.accept import Proposal, propose
 from tieout.gate.collect.database import Database
 from tieout.gate.collect.file_table import FileSpace
-from tieout.gate.config import GateConfig
+from tieout.gate.config import GateConfig, read_contracts
 from tieout.gate.file_readings import FileReading
 from tieout.gate.file_rules import Connect, with_own_rules_only
 from tieout.gate.next_batch import NextBatch
@@ -41,6 +41,9 @@ def gate_file(
     (name,) = tables
     if config.of(name, database.default_schema).exclude:
         raise TieoutError("usage", f"The config excludes {shown(name.name)}. Drop that, or use another name.")
+    for path in request.contracts:
+        if not read_contracts([path]).rules_of(name, database.default_schema):
+            raise TieoutError("usage", f"The contract {path} has no table {shown(name.name)}. Pass its name to --as.")
     config = with_own_rules_only(config, name, database.default_schema)
     gate = GateRun(database=database, request=request, command=command, config=config, stored=stored, check=check)
     outcome = check_tables(gate, stored.baselines, built=tables)

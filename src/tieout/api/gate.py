@@ -37,7 +37,7 @@ def run_gate(
 ) -> GateResult:
     """Every command that checks tables comes through here. dbt's commands bring a ``perform`` of their own."""
     connection = settings.connection(request.connection) if request.data is None else None
-    config = read_gate_config(request.config)
+    config = read_gate_config(request.config, request.contracts)
 
     def work() -> tuple[GateResult, Save]:
         if connection is None:

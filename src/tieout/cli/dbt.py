@@ -7,7 +7,7 @@ import click
 from tieout.api import dbt as api
 from tieout.api.publishing import Publisher
 from tieout.cli.gate import gating, learning, print_result, storing
-from tieout.cli.options import group, rescan_flag
+from tieout.cli.options import contract_flag, group, rescan_flag
 from tieout.cli.publishing import publishing
 from tieout.cli.terminal import progress
 
@@ -17,6 +17,7 @@ _project = group(
     click.option("--target", metavar="NAME", help="The profile's target. Default: the profile's own."),
     gating,
     learning,
+    contract_flag,
     rescan_flag,
     storing,
 )

@@ -9,7 +9,7 @@ from tieout import settings
 from tieout.api.gate import run_accept, run_gate
 from tieout.api.publishing import Publisher
 from tieout.api.verify import verify as run_verify
-from tieout.cli.options import group, option_for, reading, reporting, rescan_flag, rules_flag, store_flag
+from tieout.cli.options import contract_flag, group, option_for, reading, reporting, rescan_flag, rules_flag, store_flag
 from tieout.cli.publishing import alerting, publishing
 from tieout.cli.terminal import print_findings, print_statements, print_verdict, progress, say
 from tieout.gate import request as commands
@@ -38,6 +38,7 @@ storing = group(
 profiling = group(
     click.option("--table", "tables", multiple=True, metavar="NAME", help="Only this table. Repeatable."),
     click.option("--schema", "schemas", multiple=True, metavar="NAME", help="This schema too. Repeatable."),
+    contract_flag,
     rescan_flag,
     storing,
     _file_flags,

@@ -55,6 +55,9 @@ store_flag = click.option(
     "--store", metavar="PATH|URL", help="Default: TIEOUT_STORE, else the saved one, else in TIEOUT_HOME."
 )
 rules_flag = click.option("--config", metavar="PATH", help="The file with a tables: section. Default: ./tieout.yml.")
+contract_flag = click.option(
+    "--contract", "contracts", multiple=True, metavar="FILE", help="Also test this data contract. Repeatable."
+)
 rescan_flag = click.option(
     "--rescan", metavar="DURATION", help="Spread the reading of each table's past over this time: 7d."
 )

@@ -176,7 +176,7 @@ def _accept_part(
     retyped = [found.column for found in findings if found.column and found.type == "type_changed"]
     columns = [column] if column and not type else retyped
     accepted = learn.accept_in_past(
-        accepted, checked.profile, checked.past, checked.of_past, findings, columns, context.now
+        accepted, checked.profile, checked.past, checked.of_past, findings, columns, column, context.now
     )
     return _Acceptance(accepted=findings, baseline=accepted, checked=checked, column=column)
 

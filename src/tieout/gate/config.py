@@ -142,8 +142,14 @@ def read_gate_config(path: str | Path | None, contracts: Sequence[str | Path] = 
     for name, entry in config.entries.items():
         for file in (entry.contract,) if isinstance(entry.contract, str) else entry.contract:
             config = _with_contract(config, folder / file, name)
-    for contract in contracts:
-        config = _with_contract(config, contract, None)
+    return read_contracts(contracts, config)
+
+
+def read_contracts(paths: Sequence[str | Path], beside: GateConfig | None = None) -> GateConfig:
+    """In these contracts, each table goes by its own name."""
+    config = beside or GateConfig()
+    for path in paths:
+        config = _with_contract(config, path, None)
     return config
 
 

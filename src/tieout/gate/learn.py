@@ -284,6 +284,7 @@ def accept_in_past(
     of_past: PastJudgement,
     findings: Sequence[GateFinding],
     columns: Sequence[str],
+    only: str | None,
     now: float,
 ) -> Baseline:
     """The baseline with the changes to its past that ``findings`` tell of, and with any in the accepted ``columns``."""
@@ -291,11 +292,12 @@ def accept_in_past(
         return baseline
     accepted = {(found.type, found.column) for found in findings}
     rewrites = [one for one in of_past.rewrites if (one.finding.type, one.finding.column) in accepted]
-    past = accepted_past(reading, reading.held, of_past, rewrites, columns, now)
+    past = accepted_past(reading, reading.held, of_past, rewrites, columns, only, now)
 
     # The measures of the whole table hold the same changes, and would now draw findings of their own.
     profile = baseline.profile
     moves = [move for one in rewrites if one.is_told_as_history for move in one.moves]
+    moves = [move for move in moves if only in (None, move.aspect.column)]
     names = {move.aspect.column for move in moves}
     measured = {name: present.columns[name] if name in names else old for name, old in profile.columns.items()}
     rows_changed = {move.period.start: move.after.rows - move.period.sums.rows for move in moves}

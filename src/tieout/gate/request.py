@@ -49,9 +49,13 @@ class ProfileRequest(FileFlags, StoreRequest):
     rescan: str | None = None
     """A duration such as ``7d``. Each run then reads only as much of a table's past as covers it in that time."""
     learn: Learn = "noncritical"
+    contracts: Sequence[str | Path] = ()
+    """Documents of the Open Data Contract Standard, which are tested as rules."""
 
     def __post_init__(self) -> None:
-        _as_tuples(self, "tables", "schemas")
+        _as_tuples(self, "tables", "schemas", "contracts")
+        if not all(str(path).strip() for path in self.contracts):
+            raise TieoutError("usage", "--contract is empty. If it comes from a variable, check that it exists.")
         self._check_file_flags()
         if self.data is not None and (self.tables or self.schemas):
             raise TieoutError("usage", "--file takes no --table or --schema. Name the file with --as.")
@@ -141,4 +145,4 @@ def _as_tuples(request: Request, *names: str) -> None:
     """One name where a list belongs is a list of one, and a name given twice counts once."""
     for name in names:
         value = getattr(request, name) or ()
-        object.__setattr__(request, name, (value,) if isinstance(value, str) else tuple(dict.fromkeys(value)))
+        object.__setattr__(request, name, (value,) if isinstance(value, str | Path) else tuple(dict.fromkeys(value)))

@@ -18,6 +18,7 @@ from tieout.gate.collect.past import list_past_statement, read_past
 from tieout.gate.collect.past_evidence import with_rows_shown
 from tieout.gate.collect.reader import TableReader
 from tieout.gate.collect.references import count_orphans
+from tieout.gate.collect.watermark import count_far_future
 from tieout.gate.collect.whole_table import scan_whole_table
 from tieout.gate.findings import GateFinding, NotChecked
 from tieout.gate.plan.batches import looks_for_batches, plan_batches, plan_dry_run
@@ -95,6 +96,9 @@ def check_table(reader: TableReader, stored: Baseline | None, context: RunContex
         )
     observation = replace(observation, past=read_past(reader, past_plan, scan.cells, observation, start, context))
     observation = _with_batches(reader, observation, reference, context)
+    if position.continues:
+        far_future_rows = count_far_future(reader, position.watermark, known.watermark, now)
+        observation = replace(observation, far_future_rows=far_future_rows)
     observation = replace(observation, references=count_orphans(reader, observation, reference.baseline, context))
     if has_changed:
         reader.confirm_unchanged()
@@ -126,9 +130,7 @@ def check_table(reader: TableReader, stored: Baseline | None, context: RunContex
         past=observation.past,
         of_past=of_past,
         ridden=scan.ridden,
-        new_rows=new_rows(
-            observation, reference.baseline, context, was_rewritten=bool(of_past.rewrites or of_past.tolerated)
-        ),
+        new_rows=new_rows(observation, reference.baseline, context, of_past),
         time_column=observation.watermark.time_column,
         next_baseline=next_baseline,
     )

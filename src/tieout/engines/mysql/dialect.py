@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from datetime import date
 
 from tieout.engines.dialect import Dialect, Part, Total, float_parts
 from tieout.model.schema import GEOMETRY_FORM, Column, Kind
@@ -128,7 +129,16 @@ class MySQLDialect(Dialect):
         return f"REGEXP_REPLACE(CAST({text} AS CHAR) COLLATE utf8mb4_bin, '{pattern}', '{replacement}')"
 
     def epoch_seconds(self, value: str, column: Column) -> str:
+        # A TIMESTAMP shows in the session's zone, and a printed query may be run in any. A zero date gives 0.
+        if column.zoned:
+            return f"(NULLIF(UNIX_TIMESTAMP({value}), 0) * 1e0)"
         return f"(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', {value}) / 1e6)"
+
+    def within_days(self, value: str, column: Column, first: date, end: date) -> str:
+        if not column.zoned:
+            return super().within_days(value, column, first, end)
+        start, stop = (f"CONVERT_TZ('{day} 00:00:00', '+00:00', @@session.time_zone)" for day in (first, end))
+        return f"{value} >= {start} AND {value} < {stop}"
 
     def as_instant(self, text: str, column: Column) -> str:
         return f"CAST({text} AS DATETIME(6))"

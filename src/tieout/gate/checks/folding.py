@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from tieout.gate.config import TableConfig
 from tieout.gate.findings import GateFinding
+from tieout.gate.state.clock import DAY, date_of
 from tieout.gate.state.focus import Breaking, InSegments, LostSegments, WithTrait
 from tieout.gate.state.judgement import Focused, LocatedFinding
 from tieout.model.findings import SEVERITY_RANK, Severity
@@ -51,8 +52,10 @@ def folded(findings: Sequence[LocatedFinding], config: TableConfig) -> list[Loca
     for one in sorted(findings, key=lambda one: -_rank(one.finding)):
         key = one.finding.type, one.finding.column
         held = gravest.setdefault(key, one)
+        if held is not one and isinstance(held.focus, LostSegments) and isinstance(one.focus, LostSegments):
+            gravest[key] = _with_other_losses(held, held.focus, one.focus)
         # A fixed limit on the whole table sees the fault of its newest batch too, but cannot say where it lies.
-        if one.batch and one.finding.segment and not held.batch:
+        elif one.batch and one.finding.segment and not held.batch:
             gravest[key] = one._replace(finding=replace(one.finding, severity=held.finding.severity))
 
     causes: list[LocatedFinding] = []
@@ -71,6 +74,17 @@ def folded(findings: Sequence[LocatedFinding], config: TableConfig) -> list[Loca
     return sorted(told, key=lambda one: (-_rank(one.finding), order[one.finding.type, one.finding.column]))
 
 
+def _with_other_losses(held: LocatedFinding, own: LostSegments, other: LostSegments) -> LocatedFinding:
+    """A column has one finding for its lost segments, so that must tell of them all."""
+    more = [one for one in other.absences if one.tag not in {known.tag for known in own.absences}]
+    if not more:
+        return held
+    first_day = date_of(int(min(one.since for one in more) // DAY))
+    others = "Another value has" if len(more) == 1 else f"{len(more)} other values have"
+    found = replace(held.finding, message=f"{held.finding.message} {others} been missing since {first_day}.")
+    return held._replace(finding=found, focus=LostSegments((*own.absences, *more)))
+
+
 def _rank(found: GateFinding) -> int:
     return SEVERITY_RANK[found.severity]
 
@@ -85,6 +99,8 @@ def _likelihood_as_cause(one: LocatedFinding, findings: Sequence[LocatedFinding]
     found, focus = one.finding, one.focus
     if isinstance(focus, LostSegments):
         return _LOST_SEGMENT, -focus.absences[0].share
+    if found.type == "duplicate_rows":
+        return _WHOLE_COLUMN, -_rank(found)
     if isinstance(focus, Breaking):
         return _BROKEN_TIE, 0
     if found.segment and found.type == "category_shift":
@@ -126,12 +142,17 @@ def _explains(cause: LocatedFinding, effect: LocatedFinding) -> bool:
     if isinstance(cause.focus, Breaking):
         return result.column in cause.focus.involved or divider in cause.focus.involved
     if reason.type in ("category_missing", "category_shift") and isinstance(cause.focus, LostSegments | InSegments):
+        # Rows that come or go do not change the size of the numbers in another of the same segments, nor fivefold.
+        if result.metric == "segment_scale" and (divider == reason.column or result.severity == "CRITICAL"):
+            return False
         is_about_size = result.column is None and result.type.startswith("volume")
         return isinstance(effect.focus, LostSegments) or (
             (is_about_size or result.metric in _OF_THE_MIX) and _rank(result) <= _rank(reason)
         )
     if isinstance(cause.focus, InSegments) and isinstance(effect.focus, InSegments):
         return (cause.focus.column, cause.focus.tags[0]) == (effect.focus.column, effect.focus.tags[0])
+    if reason.type == "duplicate_rows" and result.type == "category_shift":
+        return True
     if reason.type == result.type == "time_of_day_shift":
         return True
     # A trait that was unheard of, in just as many rows of two columns, is surely in the same rows.
@@ -146,6 +167,8 @@ def _with_effects(cause: LocatedFinding, effects: Sequence[GateFinding]) -> Loca
     found = cause.finding
     severities: list[Severity] = [one.severity for one in (found, *effects)]
     found = replace(found, severity=max(severities, key=SEVERITY_RANK.__getitem__))
+    if found.type == "duplicate_rows":
+        found = replace(found, segment=next((one.segment for one in effects if one.segment), None))
     own = (found.column or "").split(",")
     others = list(dict.fromkeys(one.column for one in effects if one.column and one.column not in own))
     if others:
@@ -166,7 +189,7 @@ def _is_restated_by(effect: GateFinding, cause: GateFinding, config: TableConfig
     if is_same_column and cause.type == "range_change":
         return effect.metric == "mean"
     if is_same_column and cause.type == "orphan_keys":
-        return effect.type in ("category_new", "range_change", "text_shape_change")
+        return effect.type in ("category_new", "range_change", "text_shape_change") or effect.metric == "distinct_count"
     is_repeated_key = cause.metric == "distinct_ratio" and cause.severity == "CRITICAL"
     if is_repeated_key and effect.type == "duplicate_keys":
         return is_same_column

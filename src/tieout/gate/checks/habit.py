@@ -41,6 +41,11 @@ class KnownHabit:
         """Late rows do not count, and neither does the period that was still being loaded."""
         return any(one.age > 0 and one.aspect.motion != Motion.GAINED for one in self.habit.sightings)
 
+    def is_completed_later(self, column: str | None) -> bool:
+        """Whether a column's old values are filled in or corrected by habit, as a refund's are."""
+        aspects = (Aspect(Motion.FILLED, column), Aspect(Motion.SHIFTED, column))
+        return any(one.age > 0 and not one.was_reported for aspect in aspects for one in self._sightings[aspect])
+
     def usual_share(self, aspect: Aspect, age: int) -> float:
         """The most that an aspect moves by habit at this age. What drew a finding is a habit once it was seen twice."""
         near = [one for one in self._sightings[aspect] if age <= one.age * _FURTHER_BACK + self.step]

@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 from math import sqrt
 
+from tieout.gate.checks.odds import Hits, is_unheard_of
 from tieout.gate.checks.series import RECENT_BATCHES, Series
 from tieout.gate.checks.shares import Outcomes
 from tieout.gate.findings import finding
 from tieout.gate.state.baseline import LONG_HISTORY
 from tieout.gate.state.batch import Batch
 from tieout.gate.state.clock import DAY, date_of
+from tieout.gate.state.focus import Strangers
 from tieout.gate.state.inside import Grouping
+from tieout.gate.state.judgement import Focused
 
 _TYPE = "time_of_day_shift"
 _HOURS = range(24)
@@ -24,6 +27,10 @@ _DISTANCE_MATTERS_WITHOUT_A_SHIFT = 0.3
 _FAR_PAST_THE_RECORD = 2.5
 # A column that has this share of its rows in one hour holds dates, or the time of the load.
 _NEARLY_ALL = 0.99
+# An hour is strange if it is further than this from every known one, in a column that spreads over several.
+_NEARBY = 1
+_FEWEST_HOURS = 3
+_STRANGE_HOURS_MATTER = 0.01
 # Somewhere the clocks change within these dates, as month and day.
 _CLOCK_CHANGES = (((3, 8), (4, 8)), ((9, 24), (11, 8)))
 
@@ -62,6 +69,24 @@ def time_of_day(series: Series) -> Outcomes:
     else:
         return
     yield finding(_TYPE, "WARNING", column, "hour_distance", record, distance, message, (0, record))
+
+
+def empty_hours(series: Series) -> Outcomes:
+    """Some rows lie in hours that never had any, as when one source drops its time zone."""
+    column, key = series.column or "", (series.column or "", Grouping.HOUR)
+    now = series.batch.inside.histograms.get(key, {})
+    past = [counts for batch in series.looked_into(_TYPE) if (counts := batch.inside.histograms.get(key))]
+    # The time of a load may move to any hour.
+    if len(past) < LONG_HISTORY or len(now) < _FEWEST_HOURS or any(len(counts) < _FEWEST_HOURS for counts in past):
+        return
+    # Longer opening hours, or a change of the clocks, reach the hours next to the known ones.
+    known = {(int(hour) + step) % 24 for counts in past for hour in counts for step in range(-_NEARBY, _NEARBY + 1)}
+    strange = [hour for hour in now if int(hour) not in known]
+    hits = Hits(sum(now[hour] for hour in strange), sum(now.values()))
+    if hits.share >= _STRANGE_HOURS_MATTER and is_unheard_of(hits, [Hits(0, sum(counts.values())) for counts in past]):
+        message = f"{hits.found:,} of {hits.trials:,} times are at hours of the day that had never had one."
+        found = finding(_TYPE, "WARNING", column, "strange_hour_rate", 0.0, hits.share, message, (0, 0))
+        yield Focused(found, Strangers(Grouping.HOUR, tuple(strange)))
 
 
 def _hours(batch: Batch, column: str) -> Hours | None:

@@ -96,7 +96,8 @@ def lost(series: Series) -> Outcomes:
     leavers = _shares_of_leavers(past)
     shares = {tag: median([one.share(tag) for one in recent if tag in one.counts]) for tag in chances}
     if len(leavers) >= _LEAVERS_FOR_A_HABIT:
-        shares = {tag: share for tag, share in shares.items() if share > 2 * max(leavers)}
+        shares = {tag: share for tag, share in shares.items() if share > 2 * max(leavers.values())}
+    unexplained = [share for at, share in leavers.items() if at > accepted_at]
     if not shares:
         return
     labels = {tag: label for batch in series.history for tag, label in batch.inside.labels.get(column, {}).items()}
@@ -104,7 +105,7 @@ def lost(series: Series) -> Outcomes:
     absences = tuple(Absence(column, tag, now.at, shares[tag], labels.get(tag)) for tag in largest_first)
     is_sure = any(
         chances[tag] <= _SURELY_NOT_EMPTY
-        and shares[tag] > 2 * max(leavers, default=0)
+        and shares[tag] > 2 * max(unexplained, default=0)
         and len(recent) >= BATCHES_TO_BE_SURE
         and all(tag in one.counts for one in recent)
         for tag in shares
@@ -146,15 +147,15 @@ def _dispersion(tag: str, peers: Sequence[_Counted]) -> float:
     return 2 * sum(shortfalls) / len(shortfalls)
 
 
-def _shares_of_leavers(past: Sequence[_Counted]) -> list[float]:
-    """For each batch that lacked a segment which had been steady and large, the share that the largest such had."""
-    shares = []
+def _shares_of_leavers(past: Sequence[_Counted]) -> dict[float, float]:
+    """By the time of each batch that lacked a steady and large segment, the share that the largest such had."""
+    shares = {}
     for place in range(3, len(past)):
         before, batch = past[max(0, place - LONG_HISTORY) : place], past[place]
         least = [min(one.share(tag) for one in before) for tag in before[-1].counts if tag not in batch.counts]
         if least and max(least) * batch.rows >= _ROWS_OF_A_LEAVER:
             left = [tag for tag in before[-1].counts if tag not in batch.counts]
-            shares.append(max(one.share(tag) for tag in left for one in before))
+            shares[batch.at] = max(one.share(tag) for tag in left for one in before)
     return shares
 
 

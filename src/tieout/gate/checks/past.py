@@ -38,7 +38,7 @@ _ROWS_BEYOND_A_HABIT = 10
 # Until the habit is known, a fault must be this share of all that its aspect moved.
 _STANDS_OUT = 0.8
 # Late rows can fill a period, but cannot make it this many times as large as the others.
-_TIMES_THE_USUAL_ROWS = 1.5
+_TIMES_THE_USUAL_ROWS = 1.4
 # A change is mended once no more than this share of it is left.
 _LEFT_WHEN_MENDED = 0.1
 _MOST_OF_THE_PAST = 2 / 3
@@ -144,7 +144,9 @@ class _Comparison:
         motion = move.aspect.motion
         if motion in (Motion.GAINED, Motion.FILLED) and self._is_young(move.period):
             return False
-        if motion == Motion.GAINED and not (move.share >= _DRASTIC.share and self._is_overfull(move)):
+        if motion == Motion.GAINED and not (move.share >= _MATTERS_AT_FIRST.share and self._is_overfull(move)):
+            return False
+        if motion == Motion.FILLED and self.habit.is_completed_later(move.aspect.column):
             return False
         usual = self.habit.usual_share(move.aspect, self.age(move.period))
         if not usual:

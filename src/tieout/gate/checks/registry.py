@@ -47,6 +47,7 @@ COLUMN_CHECKS: Sequence[ColumnCheck] = (
     text.length,
     ranges.ranges,
     hours.time_of_day,
+    hours.empty_hours,
     distinct.repeats,
     distinct.cardinality,
 )

@@ -94,7 +94,16 @@ def _metric(rule: Rule, test: rules.Aggregate, count: RuleCount) -> GateFinding 
         return None
     low, high = (float(end.value) if end else None for end in (test.low, test.high))
     current = value if value is not None and value.is_finite() else None
-    return finding(_TYPE, rule.severity, count.column, test.expression, limit, current, message, (low, high))
+    return finding(
+        _TYPE, rule.severity, count.column, test.expression, _plain(limit), _plain(current), message, (low, high)
+    )
+
+
+def _plain(number: Decimal | None) -> int | float | None:
+    """The message has every digit. A result's fields hold what any JSON writer takes."""
+    if number is None:
+        return None
+    return int(number) if number == number.to_integral_value() else float(number)
 
 
 def _reaches(value: Decimal, bound: Bound, *, is_upper: bool = False) -> bool:

@@ -12,7 +12,7 @@ from tieout.gate.state.baseline import LONG_HISTORY
 from tieout.gate.state.batch import Batch
 from tieout.gate.state.focus import InSegments
 from tieout.gate.state.judgement import Focused
-from tieout.gate.state.segments import Segments, Tally
+from tieout.gate.state.segments import NO_VALUE, Segments, Tally
 from tieout.model.findings import Severity
 
 # A segment is judged if it was measured in this share of the recent batches.
@@ -72,6 +72,8 @@ def outcome(
     label = series.batch.inside.labels.get(best.column, {}).get(worst.tag)
     segment = segment_of(best.column, label, worst.fault / best.whole_fault, worst.rows / rows)
     where = f"one {best.column}, which has {worst.rows / rows:.1%} of the rows"
+    if worst.tag == NO_VALUE:
+        where = f"the {worst.rows / rows:.1%} of the rows that have no {best.column}"
     message = f"{tell(worst)} in {where}."
     if len(best.odd) > 1:
         message += f" {len(best.odd) - 1} more values of {best.column} are off too."

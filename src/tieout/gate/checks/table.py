@@ -10,6 +10,7 @@ from tieout.gate.checks.folding import folded
 from tieout.gate.checks.forecast import median
 from tieout.gate.checks.freshness import check_freshness
 from tieout.gate.checks.references import check_orphans
+from tieout.gate.checks.strays import check_strays
 from tieout.gate.findings import GateFinding
 from tieout.gate.state.baseline import LONG_HISTORY, Baseline
 from tieout.gate.state.batch import BatchKind
@@ -87,6 +88,8 @@ def _compared(
     for batch in batches:
         findings += batch.located
     findings += standing_absences(observation, baseline, batches)
+    if not context.is_build:
+        findings += check_strays(observation, baseline, context.now)
     findings += check_orphans(observation, baseline, context)
     # A key that could not be counted before is checked as a new table's is.
     new_keys = [name for name in outline.key_names if reference.changes.key or not baseline.profile.has_counted(name)]

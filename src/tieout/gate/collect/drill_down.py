@@ -14,7 +14,7 @@ from tieout.gate.state.inside import Grouping
 from tieout.gate.state.judgement import LocatedFinding
 from tieout.gate.state.profile import key_name
 from tieout.gate.state.rows import AllRows, OneDay
-from tieout.gate.state.segments import Tally
+from tieout.gate.state.segments import NO_VALUE, Tally
 from tieout.gate.state.ties import TieKind
 from tieout.sql.relation import Relation
 
@@ -38,6 +38,9 @@ def drill_down(reader: TableReader, located: LocatedFinding, secret: str, *, wit
     match focus:
         case LostSegments():
             return _lost_segments(reader, located, focus, secret, with_label)
+        case InSegments(column, tags) if tags[0] == NO_VALUE:
+            without_value = rows.where(f"{reader.value(column)} IS NULL").where(condition or "1 = 1")
+            return DrillDown(without_value.select(["*"]), without_value)
         case InSegments(column, tags, tally):
             ranking = Ranking(reader, rows, column, _measure(reader, name, tally, condition))
             return _in_segments(ranking, tags, condition, secret, with_label)
@@ -57,7 +60,8 @@ def drill_down(reader: TableReader, located: LocatedFinding, secret: str, *, wit
 
 def _matches_patterns(located: LocatedFinding) -> bool:
     focus = located.focus
-    return isinstance(focus, Strangers) or (isinstance(focus, WithTrait) and is_found_by_pattern(focus.trait))
+    is_of_shapes = isinstance(focus, Strangers) and focus.grouping == Grouping.SHAPE
+    return is_of_shapes or (isinstance(focus, WithTrait) and is_found_by_pattern(focus.trait))
 
 
 def _measure(reader: TableReader, name: str, tally: Tally | None, condition: str | None) -> str:

@@ -10,11 +10,13 @@ from tieout.gate.collect.locating import Concentration, find_concentrations
 from tieout.gate.collect.reader import TableReader
 from tieout.gate.findings import GateFinding, segment_of
 from tieout.gate.state.baseline import Baseline
+from tieout.gate.state.batch import Batch
 from tieout.gate.state.context import RunContext
 from tieout.gate.state.focus import Breaking, InSegments
 from tieout.gate.state.inside import Grouping
 from tieout.gate.state.judgement import LocatedFinding, TableJudgement
 from tieout.gate.state.observation import Observation
+from tieout.gate.state.references import Link
 from tieout.sql.relation import Relation, aliased
 
 # Each search for a segment reads the batch again, so only the gravest findings get one.
@@ -32,7 +34,8 @@ def with_evidence(
     for place, located in enumerate(judgement.findings):
         found = _with_count(reader, located)
         if place < _MOST_LOCATED:
-            found = _with_segment(reader, located._replace(finding=found), may_show=context.show > 0)
+            in_a_batch = _in_a_batch(located, observation)._replace(finding=found)
+            found = _with_segment(reader, in_a_batch, baseline, may_show=context.show > 0)
         sql, rows, label = drill_down(reader, located, baseline.secret, with_label=context.show > 0)
         if found.segment and label is not None:
             found = replace(found, segment=replace(found.segment, value=label))
@@ -40,6 +43,13 @@ def with_evidence(
             found = replace(found, sample=sample_of(reader, rows, context.show) if rows else [])
         findings.append(replace(found, sql=sql))
     return findings
+
+
+def _in_a_batch(located: LocatedFinding, observation: Observation) -> LocatedFinding:
+    """Orphans are counted over the whole table, whose segments are those of its newest batch."""
+    if isinstance(located.focus, Link) and located.finding.period and observation.batches:
+        return located._replace(batch=observation.batches[-1].batch)
+    return located
 
 
 def _with_count(reader: TableReader, located: LocatedFinding) -> GateFinding:
@@ -52,14 +62,12 @@ def _with_count(reader: TableReader, located: LocatedFinding) -> GateFinding:
     return replace(found, current=faulty, message=f"{found.message} That is so in {faulty:,} of {total:,} rows.")
 
 
-def _with_segment(reader: TableReader, located: LocatedFinding, may_show: bool) -> GateFinding:
+def _with_segment(reader: TableReader, located: LocatedFinding, baseline: Baseline, may_show: bool) -> GateFinding:
     found, focus = located.finding, located.focus
     if located.batch is None or found.segment or isinstance(focus, InSegments):
         return found
     own = focus.tie.columns if isinstance(focus, Breaking) else (found.column,)
-    inside = located.batch.inside
-    codes = dict.fromkeys([*inside.segments, *inside.grouped_by(Grouping.VALUE)])
-    dividers = [name for name in codes if name not in own][:_MOST_DIVIDERS]
+    dividers = [name for name in _dividers(located.batch, baseline) if name not in own][:_MOST_DIVIDERS]
     condition, usual_rate = is_faulty(reader, found, focus), _usual_rate(found)
     if not (dividers and condition) or usual_rate is None:
         return found
@@ -78,6 +86,17 @@ def _with_segment(reader: TableReader, located: LocatedFinding, may_show: bool) 
         f"{segment.share_of_fault:.0%} of these are in one {best.column}, which has {share_of_rows:.1%} of the rows."
     )
     return replace(found, segment=replace(segment, is_public=best.column in listed), message=f"{found.message} {where}")
+
+
+def _dividers(batch: Batch, baseline: Baseline) -> list[str]:
+    """The columns whose values stand for something that lasts, as the id of a row does not."""
+    latest = [*baseline.batches.arrivals[-1:], *baseline.batches.wholes[-1:]]
+    recurring = [
+        key[0]
+        for key, counts in batch.inside.histograms.items()
+        if key[1] == Grouping.VALUE and any(counts.keys() & one.inside.histograms.get(key, {}).keys() for one in latest)
+    ]
+    return list(dict.fromkeys([*batch.inside.segments, *recurring]))
 
 
 def _is_just_its_rows(one: Concentration) -> bool:

@@ -1,5 +1,6 @@
 """The conditions that pick out a finding's rows. None of them holds a value from the table."""
 
+from tieout.gate.collect.histograms import hour_of_day
 from tieout.gate.collect.reader import TableReader
 from tieout.gate.collect.references import is_orphan
 from tieout.gate.collect.stacking import exact_value, pattern, shape_of, word
@@ -64,6 +65,8 @@ def is_faulty(reader: TableReader, found: GateFinding, focus: Focus | None) -> s
         case Strangers(Grouping.SHAPE, shapes):
             shape = shape_of(reader.dialect, pattern(reader.dialect, word(reader, name)))
             return f"{reader.value(name)} IS NOT NULL AND {shape} IN ({', '.join(shapes)})"
+        case Strangers(Grouping.HOUR, hours):
+            return f"{hour_of_day(reader, name)} IN ({', '.join(hours)})"
         case InSegments(tally=tally) if tally is not None and tally in TRAIT_OF_TALLY:
             return has_trait(reader, name, TRAIT_OF_TALLY[tally])
     return _by_metric(reader, found) if name in reader.outline.columns else None

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from tieout.gate.collect.reader import TableReader
-from tieout.gate.collect.stacking import NO_PERIOD, NULL_TEXT, Periods, by_slot, in_slots, with_slots, word
-from tieout.sql.relation import Relation
+from tieout.gate.collect.stacking import NULL_TEXT, by_slot, in_slots, with_slots, word
+from tieout.sql.relation import Relation, aliased
 
 
 class Concentration(NamedTuple):
@@ -29,11 +29,12 @@ def find_concentrations(
 ) -> list[Concentration]:
     """One for each of the ``dividers``. Only the columns that are ``labelled`` bring their value back."""
     dialect, count = reader.dialect, len(dividers)
-    inputs = [*(word(reader, name) for name in dividers), f"CASE WHEN {condition} THEN 1 ELSE 0 END"]
-    batch, text = Periods(reader, rows, NO_PERIOD, 0).select(inputs), by_slot({slot: slot for slot in range(count)})
-    cells = f"SELECT slot, {text} AS word, c{count} AS hit FROM {with_slots(batch, count)}"
+    words, text = [word(reader, name) for name in dividers], by_slot({slot: slot for slot in range(count)})
+    # The faulty rows are read apart, since only in a WHERE does every engine look a key up in its parent quickly.
+    every_row, faulty = rows.select(aliased([*words, "0"])), rows.where(condition).select(aliased([*words, "1"]))
+    cells = f"SELECT slot, {text} AS word, c{count} AS hit FROM {with_slots(f'{every_row} UNION ALL {faulty}', count)}"
     counted = (
-        f"SELECT slot, MIN(word) AS txt, COUNT(*) AS times, SUM(hit) AS hits FROM ({cells}) AS cells"
+        f"SELECT slot, MIN(word) AS txt, COUNT(*) - SUM(hit) AS times, SUM(hit) AS hits FROM ({cells}) AS cells"
         f" GROUP BY slot, {dialect.by_code_points('word')}"
     )
     ranked = (

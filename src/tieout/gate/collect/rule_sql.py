@@ -11,6 +11,7 @@ from tieout.gate.collect.rule_values import as_text, has_length, is_among, is_mi
 from tieout.gate.rules import Rule
 from tieout.model.errors import TieoutError
 from tieout.model.names import find_name, shown
+from tieout.model.schema import Column, Kind
 from tieout.sql.text import Params, bind, every
 
 if TYPE_CHECKING:
@@ -76,6 +77,8 @@ def row_condition(watched: TableReader, rule: Rule, test: rules.RowTest, number:
             raise TieoutError("config", "Its check names no column. See that no name is quoted as if it were text.")
         is_failing, params = f"NOT {check.sql}", dict[str, object]()
         tested = [by_lower_case[name] for name in check.columns if name in by_lower_case]
+        if len(tested) == 1 and check.sql.strip('( )"`').lower() == tested[0].lower():
+            _require_truths(reader.outline.columns[tested[0]])
         written.append(check)
     else:
         tested = [spelled(reader, test.column)]
@@ -91,6 +94,12 @@ def row_condition(watched: TableReader, rule: Rule, test: rules.RowTest, number:
         column=tested[0] if len(tested) == 1 else None,
         can_ride=is_all_watched and all(one.is_plain for one in written) and not rule.only_batch,
     )
+
+
+def _require_truths(column: Column) -> None:
+    """Some engines take any number for a truth, so a check that was left unfinished would pass."""
+    if column.kind != Kind.BOOLEAN and not column.may_be_boolean:
+        raise TieoutError("config", f"Its check is only the column {shown(column.name)}. Compare it with something.")
 
 
 def _fails_in_column(reader: TableReader, name: str, test: rules.ColumnTest, prefix: str) -> Condition:

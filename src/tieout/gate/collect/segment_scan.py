@@ -9,7 +9,7 @@ from tieout.gate.collect.stacking import Periods, by_slot, keyed_hash, number, w
 from tieout.gate.collect.traits import has_trait
 from tieout.gate.plan.inside import InsidePlan
 from tieout.gate.state.profile import FEWEST_IN_A_MEAN
-from tieout.gate.state.segments import REST, TRAIT_OF_TALLY, Segments, Tally
+from tieout.gate.state.segments import NO_VALUE, REST, TRAIT_OF_TALLY, Segments, Tally
 from tieout.sql.relation import aliased
 
 # The rows are sampled down until the scan adds up about this many numbers, by whether the engine is columnar.
@@ -84,8 +84,8 @@ def _statement(rows: Periods, plan: InsidePlan, sums: Sequence[str]) -> str:
     )
     listed = sum(name in reader.outline.config.segments for name in dividers)
     is_large = f"place <= CASE WHEN slot < {listed} THEN {_MOST_LISTED_SEGMENTS} ELSE {_MOST_SEGMENTS} END"
-    is_listed = f"txt IS NOT NULL AND times >= {FEWEST_IN_A_MEAN} AND {is_large}"
-    tag = f"CASE WHEN {is_listed} THEN {keyed_hash(dialect, 'txt')} END"
+    own_tag = f"CASE WHEN txt IS NULL THEN {NO_VALUE} ELSE {keyed_hash(dialect, 'txt')} END"
+    tag = f"CASE WHEN times >= {FEWEST_IN_A_MEAN} AND {is_large} THEN {own_tag} END"
     tagged = f"SELECT span, slot, {tag} AS tag, times, {', '.join(names)} FROM ({ranked}) AS ranked"
     totals = ", ".join(aliased((f"SUM({name})" for name in ("times", *names)), "t"))
     return f"SELECT span, slot, tag, {totals} FROM ({tagged}) AS tagged GROUP BY span, slot, tag"

@@ -73,11 +73,14 @@ def _read_range(reader: TableReader, name: str, found: Mapping[Hashable, Any]) -
 
 
 def rounded_outward(low: float, high: float) -> Range:
-    """The ends in steps of a tenth to a hundredth of the distance between them. Each keeps at least one digit."""
+    """The ends in steps of a tenth to a hundredth of the distance between them. Each keeps one digit or two."""
 
     def step_at(end: float) -> float:
         step = 10.0 ** (floor(log10(high - low or abs(end) or 1)) - 1)
-        return min(step, 10.0 ** floor(log10(abs(end)))) if end else step
+        if not end:
+            return step
+        first_digit = 10.0 ** floor(log10(abs(end)))
+        return min(max(step, first_digit / 10), first_digit)
 
     # Dividing by a step of 0.1 is not exact, so the quotient is tidied before it is rounded.
     low_step, high_step = step_at(low), step_at(high)

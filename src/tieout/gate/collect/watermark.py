@@ -7,6 +7,9 @@ from typing import Any
 
 from tieout.gate.collect.reader import TableReader
 from tieout.gate.plan.watermark import WatermarkPlan, WatermarkScan
+from tieout.gate.state.baseline import Watermark
+from tieout.gate.state.clock import DAY
+from tieout.gate.state.observation import DAYS_OF_SLACK
 from tieout.gate.state.rows import LeastKey
 from tieout.sql.relation import Relation
 
@@ -66,6 +69,14 @@ def read_watermark(plan: WatermarkPlan, found: Results) -> WatermarkScan:
         rows_past_previous=int(found.get("past previous") or 0),
         least_key=least_key,
     )
+
+
+def count_far_future(reader: TableReader, watermark: Watermark, earlier: Watermark, now: float) -> int:
+    """Rows a few hours ahead are usual where times have no zone, so those far ahead are counted apart."""
+    if earlier.future_rows or not (watermark.future_rows and watermark.time_column):
+        return 0
+    rows = reader.relation.where(*reader.compare_time(watermark.time_column, ">", now + DAYS_OF_SLACK * DAY, "far"))
+    return int(reader.engine.scan(rows, ["COUNT(*)"])[0] or 0)
 
 
 def _newest_time(reader: TableReader, name: str, condition: str) -> str:

@@ -124,18 +124,25 @@ def _may_be_roster(outline: Outline, name: str, recent: Sequence[Batch]) -> bool
     """Whether the last batches each had the same number of values, as they do with one row for each store."""
     counts = {state.distinct for batch in recent[-3:] if (state := batch.states.get(name))}
     is_label = _can_be_code(outline, name) and not is_measure(outline, name)
-    return is_label and len(recent) > 1 and len(counts) == 1 and 1 < (counts.pop() or 0) <= MOST_VALUES
+    may_recur = len(recent) > 1 and not _never_meets_again(name, recent)
+    return is_label and may_recur and len(counts) == 1 and 1 < (counts.pop() or 0) <= MOST_VALUES
 
 
 def _recurs(name: str, recent: Sequence[Batch]) -> bool:
     """Whether the commonest values of one of the last batches were there in the batch before it."""
     lists = [state.frequent for batch in recent[-3:] if (state := batch.states.get(name)) and state.frequent]
-    if len(lists) < 2:
-        return True
     shared = [len(old.keys() & new.keys()) / len(old) for old, new in pairwise(lists)]
+    if not shared:
+        return True
     # With many values of equal size, chance decides which are listed, and few are.
     is_a_lottery = any(state.unlisted and _is_even(state) for batch in recent[-1:] if (state := batch.states.get(name)))
-    return max(shared) >= _LEAST_RECURRING or is_a_lottery
+    return max(shared) >= _LEAST_RECURRING or (is_a_lottery and not _never_meets_again(name, recent))
+
+
+def _never_meets_again(name: str, recent: Sequence[Batch]) -> bool:
+    """Whether two batches whose values were all counted have none in common."""
+    counted = [counts for batch in recent if (counts := batch.inside.histograms.get((name, Grouping.VALUE)))]
+    return len(counted) > 1 and not counted[-1].keys() & counted[-2].keys()
 
 
 def _is_even(state: ColumnState) -> bool:

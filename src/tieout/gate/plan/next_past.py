@@ -1,7 +1,7 @@
 """What is known of a table's past after a reading, and after a person has accepted a change to it."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from math import ceil, log2
 
@@ -11,7 +11,7 @@ from tieout.gate.state.clock import DAY
 from tieout.gate.state.moves import Move, PastJudgement, Rewrite
 from tieout.gate.state.past import Aspect, Dispute, Grid, Habit, Past, PastReading, Period, Sighting
 from tieout.gate.state.profile import FEWEST_IN_A_MEAN
-from tieout.gate.state.sums import Sums, added_up
+from tieout.gate.state.sums import ColumnSums, Sums, added_up
 
 # A third of a year holds a few month ends.
 _SIGHTINGS_KEPT_FOR = 120 * DAY
@@ -188,22 +188,29 @@ def accepted_past(
     judgement: PastJudgement,
     rewrites: Sequence[Rewrite],
     columns: Collection[str],
+    only: str | None,
     now: float,
 ) -> Past:
     """The held past, with the present sums of the periods of ``rewrites``, and of ``columns`` in every period.
 
+    ``only`` is the column that the person named, if any.
     The watermark stays where it was, so the new rows are left for the next reading.
     """
     present, _ = reading.in_periods()
-    starts = {move.period.start for rewrite in rewrites for move in rewrite.moves}
+    moves = [move for rewrite in rewrites for move in rewrite.moves]
+    # Where other columns changed in the same period, accepting one column leaves those to be found again.
+    shared = {move.period.start for move in moves if only and move.aspect.column != only}
+    starts = {move.period.start for move in moves} - shared
     periods = []
     for period in held.periods:
         sums = present.get(period.start, period.sums)
         if period.start in starts:
             period = replace(period, sums=sums, dispute=None)
         else:
-            accepted = {name: sums.columns[name] for name in columns if name in sums.columns}
-            period = replace(period, sums=Sums(period.sums.rows, {**period.sums.columns, **accepted}))
+            names = [*columns, only] if only and period.start in shared else columns
+            period = _with_accepted_columns(
+                period, {name: sums.columns[name] for name in names if name in sums.columns}
+            )
         if period.sums.rows or period.dispute:
             periods.append(_without_private_means(period))
     seen = [
@@ -215,3 +222,14 @@ def accepted_past(
         has_disputes=any(period.dispute for period in periods),
         load_periods=lambda: periods,
     )
+
+
+def _with_accepted_columns(period: Period, accepted: Mapping[str, ColumnSums]) -> Period:
+    def renewed(sums: Sums) -> Sums:
+        return Sums(sums.rows, {**sums.columns, **accepted})
+
+    dispute = period.dispute
+    if dispute:
+        extents = {aspect: extent for aspect, extent in dispute.extents.items() if aspect.column not in accepted}
+        dispute = Dispute(renewed(dispute.trusted), extents) if extents else None
+    return replace(period, sums=renewed(period.sums), dispute=dispute)

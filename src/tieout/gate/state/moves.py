@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from math import isclose
+from math import isclose, sqrt
 from typing import NamedTuple
 
 from tieout.gate.findings import GateFinding
@@ -11,11 +11,18 @@ from tieout.gate.state.sums import ColumnSums, Sums
 
 # Floats that are added in another order differ by far less than this share.
 _ROUNDING = 1e-7
-# Rows that come or go move every column. If they are fewer than this share, they cannot move one by the larger share.
+# Rows that come or go move every column. If they are more than this share, the columns are not compared.
 _FEW_ROWS = 0.2
-_BEYOND_A_FEW_ROWS = 0.85
+# They may move a column by the square root of their share, and by this much more.
+_BEYOND_A_FEW_ROWS = 0.15
+_NEARLY_ALL = 0.85
 # A column keeps its shape if the ratio of its mean to its magnitude changes by less than this share.
 _SAME_SHAPE = 0.2
+# In a column of zeros and equal values, the square of that ratio is the share of the values that are not zero.
+_MOSTLY_ZEROS = 0.15
+_SAME_BUT_FOR_ROUNDING = 0.01
+_ABOUT_ONE = 0.95
+_A_FEW_VALUES = 5
 
 
 class Move(NamedTuple):
@@ -90,9 +97,12 @@ def moves_between(period: Period, after: Sums, columns: Collection[str]) -> Iter
 
 
 def _may_follow_from(came_or_went: int, move: Move, old: ColumnSums, new: ColumnSums) -> bool:
-    if move.share < _BEYOND_A_FEW_ROWS or move.extent <= came_or_went:
+    is_a_shift = move.aspect.motion == Motion.SHIFTED
+    share = min(move.share, move.share_of_mean) if is_a_shift else move.share
+    pull = min(_NEARLY_ALL, sqrt(came_or_went / move.among) + _BEYOND_A_FEW_ROWS)
+    if share < pull or move.extent <= came_or_went:
         return True
-    if move.aspect.motion != Motion.SHIFTED or not new.magnitude:
+    if not is_a_shift or not new.magnitude:
         return False
     # One huge value moves a column's magnitude far more than its mean. A change of unit moves both alike.
     was, now = (abs(column.mean or 0) / column.magnitude for column in (old, new))
@@ -123,6 +133,8 @@ def _extent_in_column(motion: Motion, old: ColumnSums, new: ColumnSums) -> float
     if motion == Motion.EMPTIED:
         return old.fit - new.fit
     held_only_zeros = old.mean is not None and not old.magnitude
+    if old.fit == new.fit and (filled := _zeros_filled(old, new)):
+        return filled if motion == Motion.FILLED else 0
     if motion == Motion.FILLED:
         return new.fit if held_only_zeros and new.magnitude else new.fit - old.fit
     if old.mean is None or new.mean is None or held_only_zeros:
@@ -130,3 +142,18 @@ def _extent_in_column(motion: Motion, old: ColumnSums, new: ColumnSums) -> float
     distance = max(abs(new.mean - old.mean), abs(new.magnitude - old.magnitude))
     share = min(1.0, distance / max(old.magnitude, new.magnitude))
     return share * max(old.fit, new.fit) if share > _ROUNDING else 0
+
+
+def _zeros_filled(old: ColumnSums, new: ColumnSums) -> float:
+    """How many zeros took a value, if that is all that happened to a column which is mostly zeros.
+
+    One such value moves the column's mean far, and must not count as a change to all its rows.
+    """
+    if not (old.mean and new.mean and abs(old.mean) < abs(new.mean) and old.magnitude < new.magnitude):
+        return 0
+    was, now = ((column.mean or 0) ** 2 / column.magnitude**2 for column in (old, new))
+    if max(was, now) > _MOSTLY_ZEROS or isclose(was, now, rel_tol=_SAME_BUT_FOR_ROUNDING):
+        return 0
+    # If k zeros each become x, the sum grows by k times x, and the sum of the squares by k times its square.
+    filled = new.fit * (new.mean - old.mean) ** 2 / (new.magnitude**2 - old.magnitude**2)
+    return filled if _ABOUT_ONE <= filled <= _A_FEW_VALUES else 0

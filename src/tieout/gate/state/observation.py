@@ -12,6 +12,9 @@ from tieout.gate.state.profile import Profile
 from tieout.gate.state.references import Orphans
 from tieout.gate.state.rows import AllRows, LeastKey, ShownRows
 
+DAYS_OF_SLACK = 366
+"""A time is absurd if it lies this far before all the others, or this far in the future."""
+
 
 @dataclass(frozen=True)
 class Position:
@@ -112,6 +115,8 @@ class Observation:
     batches: Sequence[MeasuredBatch] = ()
     references: Sequence[Orphans] = ()
     past: PastReading | None = None
+    far_future_rows: int = 0
+    """They are counted only if the table had no rows in the future, and now has some."""
 
     @property
     def watermark(self) -> Watermark:

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 REST = ""
 """This tag stands for all the rows that are in no listed segment."""
+NO_VALUE = str(2**31)
+"""This tag stands for the rows in which the dividing column is NULL. No value has so high a tag."""
 BATCHES_WITH_SEGMENTS = 28
 """Segments are judged against four weeks, so those of earlier batches are neither measured nor kept."""
 

@@ -1,11 +1,13 @@
 """A file, judged against the earlier readings of its name."""
 
 import csv
+import json
 import random
 import shutil
 from datetime import UTC, timedelta
 from pathlib import Path
 
+import pandas as pd
 import pyarrow as pa
 import pytest
 
@@ -206,3 +208,44 @@ def test_a_glob_may_grow_from_one_file(vendor):
     for day in range(6):
         write(f"in/{day}.csv", sales(day))
         assert alarms(vendor("in/*.csv", day)) == set(), day
+
+
+def test_a_first_file_with_no_rows_decides_no_type(vendor):
+    vendor(write("a.csv", []), 0)
+    assert alarms(vendor(write("b.csv", sales(1)), 1)) <= {("volume_spike", None)}
+    rows = sales(2)
+    rows[0][4] = "oops"
+    assert ("type_changed", "amount") in alarms(vendor(write("c.csv", rows), 2))
+
+
+def test_a_leading_zero_shows_that_a_column_of_integers_holds_codes(vendor):
+    vendor(write("a.csv", [[*row[:3], f"1{row[3][1:]}", *row[4:]] for row in sales(0)]), 0)
+    assert ("type_changed", "zip") in alarms(vendor(write("b.csv", sales(1)), 1))
+    assert vendor("b.csv", 1, "--reason", "codes", "--yes", command="accept").code == 0
+    assert column_types()["zip"] == "VARCHAR"
+
+
+def test_a_contract_gives_a_text_file_its_types(vendor):
+    properties = [{"name": "order_id", "logicalType": "string"}, {"name": "amount", "logicalType": "number"}]
+    contract = {"apiVersion": "v3.1.0", "kind": "DataContract", "id": "a", "version": "1", "status": "active"}
+    Path("c.yaml").write_text(json.dumps(contract | {"schema": [{"name": "orders", "properties": properties}]}))
+    outcome = vendor(write("a.csv", [[*row[:4], "", row[5]] for row in sales(0)]), 0, "--contract", "c.yaml")
+    assert [rule["passed"] for rule in outcome.json["rules"]] == [True, True]
+
+
+def test_a_frame_keeps_a_named_index_and_its_categories():
+    tieout.check(data=pd.DataFrame({"id": [1, 2, 3], "n": 5}).set_index("id"), as_table="orders")
+    assert set(column_types()) == {"id", "n"}
+    kinds = pa.DictionaryArray.from_arrays(pa.array([0, 1], pa.uint32()), pa.array(["a", "b"], pa.string_view()))
+    assert tieout.check(data=pa.table({"kind": kinds}), as_table="kinds").passed
+
+
+def test_a_key_under_a_unique_index_is_held_and_a_misspelled_table_is_told(new_db):
+    db = new_db("duckdb")
+    db.load("orders", {"order id": "int", "n": "int"}, [(1, 1), (2, 2)])
+    db.execute('CREATE UNIQUE INDEX one_each ON orders ("order id")', "CREATE UNIQUE INDEX odd ON orders ((n + 1))")
+    path = write("a.csv", [(2, 3), (3, 4)], header=("order id", "n"))
+    found = tieout.verify(connection=db.url, data=path, as_table="orders").anomalies
+    assert [one.column for one in found if one.type == "duplicate_keys"] == ["order id"]
+    misspelled = tieout.verify(connection=db.url, data=path, as_table="order")
+    assert "has no table of this name" in misspelled.not_checked[0]["reason"]

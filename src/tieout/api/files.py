@@ -35,7 +35,7 @@ def gate_file(
     else:
         basis, database = "earlier_readings", space.database
         stored = store.scope(database.scope)
-        reading = replace(FileReading.of(space, as_table, stored), connect=connect)
+        reading = replace(FileReading.of(space, as_table, stored, config), connect=connect)
         tables, check = {reading.name: reading.file.table}, reading.check
 
     (name,) = tables
@@ -48,6 +48,10 @@ def gate_file(
     gate = GateRun(database=database, request=request, command=command, config=config, stored=stored, check=check)
     outcome = check_tables(gate, stored.baselines, built=tables)
     result = replace(result_of(gate, outcome), judged_against=basis)
+    if connect and not command.learns and basis != "table" and result.tables_without_baseline:
+        reason = f"{connect().scope} has no table of this name, so the file was judged by none. Check --as."
+        gap = {"table": name.name, "column": None, "check": "all", "reason": reason}
+        result = replace(result, not_checked=[gap, *result.not_checked])
     return result, save_of(gate, outcome, result)
 
 
@@ -55,11 +59,11 @@ def propose_file(request: AcceptRequest, config: GateConfig, store: Store, run: 
     """A column whose values no longer fit is accepted with the type that they show."""
     scope = settings.files_scope()
     stored = store.scope(scope)
-    reading = FileReading.of(FileSpace(run, request, scope), request.table, stored)
+    reading = FileReading.of(FileSpace(run, request, scope), request.table, stored, config)
     misfits = reading.file.misfits if request.type in (None, "type_changed") else {}
     retyped = [name for name in misfits if (request.column or name).casefold() == name.casefold()]
     if retyped:
-        reading = FileReading.of(FileSpace(run, request, scope), request.table, stored, relearned=retyped)
+        reading = FileReading.of(FileSpace(run, request, scope), request.table, stored, config, relearned=retyped)
     return propose(reading.space.database, request, config, stored, reading)
 
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from tieout.gate.checks import files
 from tieout.gate.collect.catalog import Catalog
 from tieout.gate.collect.database import Database
-from tieout.gate.collect.file_table import FileSpace, FileTable
-from tieout.gate.config import TableConfig
+from tieout.gate.collect.file_table import FileSpace, FileTable, stated_types
+from tieout.gate.config import GateConfig, TableConfig
 from tieout.gate.file_rules import Connect, joined, with_parents_fetched
 from tieout.gate.findings import GateFinding, NotChecked
 from tieout.gate.plan.outline import watched_columns
@@ -57,14 +57,18 @@ class FileReading:
     connect: Connect | None = None
 
     @staticmethod
-    def of(space: FileSpace, as_table: str, stored: StoredScope, relearned: Collection[str] = ()) -> "FileReading":
+    def of(
+        space: FileSpace, as_table: str, stored: StoredScope, config: GateConfig, relearned: Collection[str] = ()
+    ) -> "FileReading":
         name = stored_name(as_table, stored, space.database.default_schema)
         held = stored.baselines.get(name)
         baseline = codec.decode(held) if held else None
         columns = baseline.profile.columns if baseline else {}
         listing = baseline.deliveries.folder if baseline and baseline.deliveries else FolderListing()
         types = {column: profile.type for column, profile in columns.items()}
-        return FileReading(space, name, space.load_like_earlier(name, types, listing, relearned))
+        untyped = [*relearned, *_never_filled(baseline)]
+        stated = stated_types(config.rules_of(name, space.database.default_schema))
+        return FileReading(space, name, space.load_like_earlier(name, types, listing, untyped, stated))
 
     def check(
         self,
@@ -79,7 +83,7 @@ class FileReading:
         """It takes the place of ``check_with_rules``."""
         arrival = self.arrival(config, baseline, context.now)
         rules, failed = with_parents_fetched(rules, self.connect, self.space, table)
-        context = self.in_context(context, baseline)
+        context, baseline = self.in_context(context, baseline), baseline and _with_first_types(baseline, table)
         checked, tested = check_with_rules(database, catalog, table, config, rules, baseline, context)
         listing = self.file.listing(checked.time_column) if checked.next_baseline else FolderListing()
         self.file.confirm_unchanged()
@@ -124,6 +128,23 @@ class FileReading:
         if earlier:
             findings.append(files.sent_twice(earlier))
         return Arrival(findings, None, replace(known, learned=[*known.learned, delivery][-_KEPT_DELIVERIES:]))
+
+
+def _never_filled(baseline: Baseline | None) -> list[str]:
+    """The columns that have had no value yet. Their stored types say nothing."""
+    if baseline is None:
+        return []
+    empty = [name for name, column in baseline.profile.columns.items() if column.nulls == column.rows]
+    earlier = [*baseline.batches.arrivals, *baseline.batches.wholes] if empty else []
+    return [name for name in empty if not any(name in one.states and one.states[name].values for one in earlier)]
+
+
+def _with_first_types(baseline: Baseline, table: Table) -> Baseline:
+    """A column's first values give it its type, which is no change."""
+    types, columns = {column.name: column.type for column in table.columns}, dict(baseline.profile.columns)
+    for name in _never_filled(baseline):
+        columns[name] = replace(columns[name], type=types.get(name, columns[name].type))
+    return replace(baseline, profile=replace(baseline.profile, columns=columns))
 
 
 def _holds_its_past(baseline: Baseline | None) -> bool:

@@ -18,7 +18,12 @@ def frame_as_file(frame: Any, workspace: Workspace) -> DataFile:
 
     path = workspace.new_path().with_suffix(".parquet")
     try:
-        table = pa.table(frame)
+        # Unless it is asked to, Arrow leaves out a pandas index whose numbers happen to be consecutive.
+        table = pa.Table.from_pandas(frame, preserve_index=True) if hasattr(frame, "iloc") else pa.table(frame)
+        # The categories of a polars frame come as views of text, which Parquet's writer does not take.
+        for at, field in enumerate(table.schema):
+            if pa.types.is_dictionary(field.type) and pa.types.is_string_view(field.type.value_type):
+                table = table.set_column(at, field.name, table[at].cast(pa.dictionary(pa.int32(), pa.large_string())))
         named = [at for at, name in enumerate(table.column_names) if not name.startswith(_UNNAMED_INDEX)]
         with room_to_spill():
             pq.write_table(table.select(named), path)

@@ -171,6 +171,13 @@ class DuckDB(DeclaresForeignKeys):
         for table, kind, names in self._catalog(fields, "duckdb_constraints", database, **place):
             if kind in ("PRIMARY KEY", "UNIQUE"):
                 keys[table].append(Key(tuple(names), kind == "PRIMARY KEY", enforced=True))
+        for table, is_unique, parts in self._catalog(
+            "table_name, is_unique, TRY_CAST(expressions AS VARCHAR[])", "duckdb_indexes", database, **place
+        ):
+            # An index may be on an expression, which is no key. A column's name is quoted only where it must be.
+            spellings = {text: one.name for one in columns[table] for text in (one.name, self.dialect.quote(one.name))}
+            if is_unique and parts and all(part in spellings for part in parts):
+                keys[table].append(Key(tuple(spellings[part] for part in parts), primary=False, enforced=True))
         found = [
             Table(schema, name, tuple(columns[name]), tuple(keys[name]), database, estimated_rows=size)
             for name, size in sizes.items()

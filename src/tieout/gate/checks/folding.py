@@ -16,7 +16,6 @@ _LOST_SEGMENT, _ONE_SEGMENT, _WHOLE_COLUMN, _BROKEN_TIE, _MIX_OF_ROWS = range(5)
 _SHARES_OF_VALUES = ("value_share", "top_value_share", "distinct_count")
 _OF_THE_MIX = (
     *_SHARES_OF_VALUES,
-    "duplicate_rate",
     "mean",
     "geometric_mean",
     "segment_scale",
@@ -99,8 +98,6 @@ def _likelihood_as_cause(one: LocatedFinding, findings: Sequence[LocatedFinding]
     found, focus = one.finding, one.focus
     if isinstance(focus, LostSegments):
         return _LOST_SEGMENT, -focus.absences[0].share
-    if found.type == "duplicate_rows":
-        return _WHOLE_COLUMN, -_rank(found)
     if isinstance(focus, Breaking):
         return _BROKEN_TIE, 0
     if found.segment and found.type == "category_shift":
@@ -145,14 +142,14 @@ def _explains(cause: LocatedFinding, effect: LocatedFinding) -> bool:
         # Rows that come or go do not change the size of the numbers in another of the same segments, nor fivefold.
         if result.metric == "segment_scale" and (divider == reason.column or result.severity == "CRITICAL"):
             return False
+        if result.type == "duplicate_rows":
+            return float(reason.current or 0) > float(reason.baseline or 0)
         is_about_size = result.column is None and result.type.startswith("volume")
         return isinstance(effect.focus, LostSegments) or (
             (is_about_size or result.metric in _OF_THE_MIX) and _rank(result) <= _rank(reason)
         )
     if isinstance(cause.focus, InSegments) and isinstance(effect.focus, InSegments):
         return (cause.focus.column, cause.focus.tags[0]) == (effect.focus.column, effect.focus.tags[0])
-    if reason.type == "duplicate_rows" and result.type == "category_shift":
-        return True
     if reason.type == result.type == "time_of_day_shift":
         return True
     # A trait that was unheard of, in just as many rows of two columns, is surely in the same rows.
@@ -167,8 +164,8 @@ def _with_effects(cause: LocatedFinding, effects: Sequence[GateFinding]) -> Loca
     found = cause.finding
     severities: list[Severity] = [one.severity for one in (found, *effects)]
     found = replace(found, severity=max(severities, key=SEVERITY_RANK.__getitem__))
-    if found.type == "duplicate_rows":
-        found = replace(found, segment=next((one.segment for one in effects if one.segment), None))
+    if any(one.type == "duplicate_rows" for one in effects):
+        found = replace(found, message=f"{found.message} Many of the rows are repeats.")
     own = (found.column or "").split(",")
     others = list(dict.fromkeys(one.column for one in effects if one.column and one.column not in own))
     if others:

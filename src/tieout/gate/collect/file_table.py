@@ -12,9 +12,10 @@ from tieout.gate.collect.reader import open_unheld
 from tieout.gate.config import TableConfig
 from tieout.gate.findings import NotChecked
 from tieout.gate.request import FileFlags
+from tieout.gate.rules import HasColumn, Rule
 from tieout.gate.state.deliveries import FolderListing
 from tieout.model.errors import TieoutError
-from tieout.model.names import shown
+from tieout.model.names import match_name, shown
 from tieout.model.records import TableId
 from tieout.model.schema import Column, Table
 from tieout.sources.dataset import Dataset
@@ -28,11 +29,27 @@ from tieout.sources.text.header import Expected, loose_name, match_loosely
 from tieout.sources.text.reader import read_alone, read_beside
 from tieout.sources.text.typed_cells import typed_cells
 from tieout.sources.twins import find_twins
-from tieout.sources.typed_rows import TEXT_TYPE, TypedRows, converted, workspace_type
+from tieout.sources.typed_rows import DECIMAL_TYPE, TEXT_TYPE, TypedRows, converted, workspace_type
 from tieout.sql.relation import Relation
 
 # A spreadsheet gives these numbers to the years from 1982 to 2064.
 _LIKELY_SERIAL_DAYS = (30_000, 60_000)
+_TYPES_IN_CONTRACTS = {
+    "string": TEXT_TYPE,
+    "integer": "BIGINT",
+    "number": DECIMAL_TYPE,
+    "boolean": "BOOLEAN",
+    "date": "DATE",
+    "timestamp": "TIMESTAMP",
+}
+
+
+def stated_types(rules: Sequence[Rule]) -> dict[str, str]:
+    """The workspace's type for each column to which a contract gives one."""
+    tests = [rule.test for rule in rules if isinstance(rule.test, HasColumn)]
+    return {
+        test.column: _TYPES_IN_CONTRACTS[type] for test in tests for type in test.types if type in _TYPES_IN_CONTRACTS
+    }
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,12 +105,20 @@ class FileSpace:
         self.database = Database(self.workspace.engine, scope)
 
     def load_like_earlier(
-        self, name: TableId, types: Mapping[str, str], listing: FolderListing, relearned: Collection[str]
+        self,
+        name: TableId,
+        types: Mapping[str, str],
+        listing: FolderListing,
+        relearned: Collection[str],
+        stated: Mapping[str, str],
     ) -> FileTable:
-        """``types`` are those of the earlier readings. A column that is ``relearned`` takes the type that it shows."""
+        """``types`` are those of the earlier readings. A column that is ``relearned`` takes the type that it shows.
+
+        The types that a contract has ``stated`` decide for the columns of a text file that have none yet.
+        """
         kept = {column: type_name for column, type_name in types.items() if column not in relearned}
         # Parquet states its types, so there a new one is a change to report.
-        return self._load(name, list(types), kept, listing, converts_parquet=False)
+        return self._load(name, list(types), kept, listing, converts_parquet=False, stated=stated)
 
     def load_like_table(self, table: Table) -> FileTable:
         types = {column.name: workspace_type(column) for column in table.columns}
@@ -121,6 +146,7 @@ class FileSpace:
         types: Mapping[str, str],
         listing: FolderListing,
         converts_parquet: bool,
+        stated: Mapping[str, str] | None = None,
     ) -> FileTable:
         source, folder = self._open(known, listing)
         own_names = [column.name for column in source.columns]
@@ -135,7 +161,10 @@ class FileSpace:
             columns = {type_name: self.column_of(type_name) for type_name in set(types.values())}
             wanted = {own: columns[types[new]] for own, new in names.items() if new in types}
             if source.grid:
-                rows = typed_cells(source.grid, wanted, self._options, self.workspace)
+                by_contract = {own: stated[key] for own in names if stated and (key := match_name(names[own], stated))}
+                guessed = [] if converts_parquet else wanted.keys() - by_contract.keys()
+                wanted = {own: self.column_of(type_name) for own, type_name in by_contract.items()} | wanted
+                rows = typed_cells(source.grid, wanted, guessed, self._options, self.workspace)
             else:
                 rows = converted(source.relation, wanted, self.workspace)
 

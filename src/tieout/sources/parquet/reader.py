@@ -86,7 +86,7 @@ def open_parquet(
     for file, other in zip(files[1:], others, strict=True):
         # DuckDB would cast each file to the first one's types, rounding if need be.
         if (other.leaves, other.arrow_types) != (first.leaves, first.arrow_types):
-            raise file.fault(f"has other columns or types than {files[0].name}. Reconcile them apart")
+            raise file.fault(f"has other columns or types than {files[0].name}. Read them apart")
 
     def source(int96_as: str, more: str = "") -> str:
         # Statistics leave NaN out, so DuckDB must be told not to rule one out by them.

@@ -171,7 +171,7 @@ def load_grid(label: str, sheets: Iterable[tuple[DataFile, Sheet]], workspace: W
 def _insert(grid: Grid, file: DataFile, sheet: Sheet, workspace: Workspace) -> int:
     own = {name.casefold(): f"tie_{at}" for at, name in enumerate(sheet.names)}
     if set(own) != {name.casefold() for name in grid.stored}:
-        raise file.fault(f"has other columns than {grid.parts[0].file.name}. Reconcile them apart")
+        raise file.fault(f"has other columns than {grid.parts[0].file.name}. Read them apart")
     cells = [own[name.casefold()] for name in grid.stored]
     if sheet.types is not None and not grid.is_tagged:
         cells = [_untagged(cell) for cell in cells]

@@ -1,7 +1,7 @@
 """A text file as typed rows: each column has the type that is wanted of it, or else the one that its cells show."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from tieout.engines.workspace import Workspace
@@ -21,12 +21,18 @@ _PARSED_KINDS = NUMBERS | INSTANTS | {Kind.BOOLEAN, Kind.TIME, Kind.UUID}
 _INTEGER = "-?[0-9]{1,18}"
 _LONG_INTEGER = "-?[0-9]+"
 _DECIMAL = "-?[0-9]{1,18}([.][0-9]{1,9})?"
+_CODE = "0[0-9]+"
 # A number that is written as 12.00 is an amount, though it happens to be whole.
 _ZERO_CENTS = "[.,]00?[^0-9]*$"
 
 
-def typed_cells(grid: Grid, wanted: Mapping[str, Column], options: ReadOptions, workspace: Workspace) -> TypedRows:
-    """``wanted`` holds columns of the workspace, by the names that the file gives them."""
+def typed_cells(
+    grid: Grid, wanted: Mapping[str, Column], guessed: Collection[str], options: ReadOptions, workspace: Workspace
+) -> TypedRows:
+    """``wanted`` holds columns of the workspace, by the names that the file gives them.
+
+    The types of those that are ``guessed`` come from an earlier file. A code such as 007 shows such a guess wrong.
+    """
     workspace.define(MACROS)
     check_date_formats(options, workspace)
     for stray in stray_rows(grid, options, workspace.engine):
@@ -54,6 +60,8 @@ def typed_cells(grid: Grid, wanted: Mapping[str, Column], options: ReadOptions, 
                 doubts[column.name] = doubt(kinds[column], unread)
         is_parsed_in_vain = target.kind in TEXTS and kinds[column] not in TEXTS
         value = grid.cell(column) if is_parsed_in_vain else cast(alias, target)
+        if column.name in guessed and target.whole:
+            value = f"if(regexp_full_match(trim({grid.cell(column)}), '{_CODE}'), NULL, {value})"
         values.append(f"{value} AS {workspace.engine.dialect.quote(column.name)}")
         tests[column.name] = f"{alias} IS NOT NULL AND {value} IS NULL"
     misfits.update(count_misfits(rows, tests, workspace))

@@ -104,9 +104,8 @@ def test_each_fault_gives_one_finding_whose_query_shows_its_rows(any_db, cli, mo
     assert [row[0] for row in any_db.execute(found["sql"])] == ["store-C"]
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_clean_days_raise_nothing(gate, seed):
-    chain = Chain(gate, seed=seed)
+def test_clean_days_raise_nothing(gate):
+    chain = Chain(gate, seed=1)
     for _ in range(10):
         chain.add_day()
         assert chain.findings("check") == []

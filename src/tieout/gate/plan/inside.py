@@ -63,7 +63,8 @@ def plan_inside(outline: Outline, batches: Sequence[Batch], earlier: Sequence[Ba
     guide = guide_states(outline, batches)
     rows = sum(state.rows / state.sampled for batch in batches for state in list(batch.states.values())[:1])
     is_sampled = any(state.sampled < 1 for state in guide.values())
-    codes = _codes(outline, guide, [*earlier[-2:], *batches], earlier[-1:])
+    lasting = {name: state for name, state in guide.items() if not _has_proven_fleeting(name, earlier)}
+    codes = _codes(outline, lasting, [*earlier[-2:], *batches], earlier[-1:])
 
     histograms = [(name, Grouping.VALUE) for name in codes]
     histograms += [(name, Grouping.HOUR) for name in _times_of_day(outline)]
@@ -124,8 +125,7 @@ def _may_be_roster(outline: Outline, name: str, recent: Sequence[Batch]) -> bool
     """Whether the last batches each had the same number of values, as they do with one row for each store."""
     counts = {state.distinct for batch in recent[-3:] if (state := batch.states.get(name))}
     is_label = _can_be_code(outline, name) and not is_measure(outline, name)
-    may_recur = len(recent) > 1 and not _never_meets_again(name, recent)
-    return is_label and may_recur and len(counts) == 1 and 1 < (counts.pop() or 0) <= MOST_VALUES
+    return is_label and len(recent) > 1 and len(counts) == 1 and 1 < (counts.pop() or 0) <= MOST_VALUES
 
 
 def _recurs(name: str, recent: Sequence[Batch]) -> bool:
@@ -136,13 +136,14 @@ def _recurs(name: str, recent: Sequence[Batch]) -> bool:
         return True
     # With many values of equal size, chance decides which are listed, and few are.
     is_a_lottery = any(state.unlisted and _is_even(state) for batch in recent[-1:] if (state := batch.states.get(name)))
-    return max(shared) >= _LEAST_RECURRING or (is_a_lottery and not _never_meets_again(name, recent))
+    return max(shared) >= _LEAST_RECURRING or is_a_lottery
 
 
-def _never_meets_again(name: str, recent: Sequence[Batch]) -> bool:
-    """Whether two batches whose values were all counted have none in common."""
-    counted = [counts for batch in recent if (counts := batch.inside.histograms.get((name, Grouping.VALUE)))]
-    return len(counted) > 1 and not counted[-1].keys() & counted[-2].keys()
+def _has_proven_fleeting(name: str, earlier: Sequence[Batch]) -> bool:
+    """Whether the last three batches whose values were all counted had few in common, as with ids."""
+    counted = [counts for batch in earlier if (counts := batch.inside.histograms.get((name, Grouping.VALUE)))]
+    shared = [len(old.keys() & new.keys()) / len(old) for old, new in pairwise(counted[-3:])]
+    return len(shared) > 1 and max(shared) < _LEAST_RECURRING
 
 
 def _is_even(state: ColumnState) -> bool:

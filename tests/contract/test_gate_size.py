@@ -33,11 +33,11 @@ def stored_bytes():
 
 def test_what_is_kept_of_earlier_batches_stops_growing(gate):
     shop, sizes = Shop(gate, rows=lambda day: 60, days=30), []
-    for _ in range(4):
+    for _ in range(5):
         shop.alarms()
         sizes.append(stored_bytes())
         shop.insert([row for day in range(shop.day, shop.day + 25) for row in shop.sales(day)])
         shop.day += 25
     assert sizes[1] > 1.3 * sizes[0]
     # The sums of each new day are still added, until the past has its most periods.
-    assert sizes[3] < 1.15 * sizes[2]
+    assert sizes[4] < 1.05 * sizes[3]

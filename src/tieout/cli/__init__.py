@@ -1,5 +1,6 @@
 """The command line: a thin front end over ``tieout.api``. A command's module loads only when it is called."""
 
+import gc
 import os
 import signal
 import sys
@@ -11,6 +12,7 @@ import click
 
 from tieout import __version__
 
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 # Each command's module under tieout.cli, and its line in the help.
 COMMANDS = {
     "reconcile": ("reconcile", "Check that a target agrees with its source."),
@@ -93,6 +95,8 @@ def _interrupt(number: int, _frame: object) -> None:
 
 
 def run() -> None:
+    # A run makes many small objects and hardly any cycles, so the collector need seldom look.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     _stop_on_signals()
     code = main(sys.argv[1:])
     with suppress(OSError):

@@ -27,7 +27,7 @@ from tieout.gate.plan.days import divide_into_days, plan_hour_count
 from tieout.gate.plan.inside import unwatched_columns
 from tieout.gate.plan.rules import new_rows
 from tieout.gate.plan.skipping import what_waits
-from tieout.gate.plan.watermark import WatermarkPlan, locate_watermark, plan_watermark
+from tieout.gate.plan.watermark import WatermarkPlan, key_to_search, locate_watermark, plan_watermark
 from tieout.gate.report import batch_summary
 from tieout.gate.state.baseline import Baseline
 from tieout.gate.state.context import ConfigChanges, Reference, RunContext
@@ -165,8 +165,10 @@ def _with_batches(
     baseline = reference.baseline
     may_have_days = looks_for_batches(observation, reference, context) and not context.is_one_batch
     if may_have_days and (rows := plan_hour_count(observation, baseline.calendar)):
-        days = divide_into_days(observation, baseline, count_hours(reader, rows), context.now)
-        observation = replace(observation, days=days)
+        key = None if rows.least_key else key_to_search(observation.outline, observation.profile.rows)
+        hours, least_keys = count_hours(reader, rows, key)
+        days = divide_into_days(observation, baseline, hours, context.now)
+        observation = replace(observation, days=days, least_keys=least_keys)
     plan = plan_batches(observation, reference, context)
     batches = collect_batches(reader, plan, observation, baseline)
     return replace(observation, batches=batches, rows_added=plan.rows_added)

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 from tieout.gate.collect.batch_sql import Role, Stacked, batch_statement, batch_sums, stacked_columns
 from tieout.gate.collect.inside_scan import list_inside_statements, periods_of, with_insides
@@ -10,29 +11,36 @@ from tieout.gate.collect.reader import TableReader
 from tieout.gate.plan.batches import BatchPlan, BatchScan
 from tieout.gate.state.baseline import Baseline
 from tieout.gate.state.batch import Batch, BatchKind, Part, States, added_between, states_of
-from tieout.gate.state.clock import HOUR
+from tieout.gate.state.clock import DAY, HOUR
 from tieout.gate.state.column import MARKS, ColumnState, Moments, NumberTraits, TextTraits
 from tieout.gate.state.observation import MeasuredBatch, Observation, Purpose
 from tieout.gate.state.profile import Profile
-from tieout.gate.state.rows import TimeRange
+from tieout.gate.state.rows import LeastKey, TimeRange
 
 # A scan is sampled down to this many cells, by whether the engine is columnar.
 _MOST_CELLS = {False: 200_000, True: 1_300_000}
 # In a large table the table scan is already most of the time that a user will wait, so the samples are smaller.
 _LARGE_TABLE_ROWS = 500_000
-_MOST_CELLS_IF_LARGE = {False: 50_000, True: 500_000}
+_MOST_CELLS_IF_LARGE = {False: 32_000, True: 300_000}
 # However wide a table is, a sample needs this many rows to show a fault in a few percent of them.
 _FEWEST_SAMPLED_ROWS = 2000
 # Engines limit the branches of a UNION and the length of a statement.
 _COLUMNS_AT_ONCE = 60
 
 
-def count_hours(reader: TableReader, rows: TimeRange) -> dict[int, int]:
-    """The row count of each hour that has any."""
-    relation = reader.narrowed_to(rows)
-    stamped = relation.select([f"FLOOR({reader.seconds(rows.column)} / {HOUR}) AS c0"])
-    found = reader.engine.rows(f"SELECT c0, COUNT(*) AS c1 FROM ({stamped}) AS stamped GROUP BY c0", relation.params)
-    return {int(hour): int(count) for hour, count in found if hour is not None}
+def count_hours(reader: TableReader, rows: TimeRange, key: str | None = None) -> tuple[dict[int, int], list[LeastKey]]:
+    """The row count of each hour that has any. With a ``key``, also its least value from each day on, oldest first."""
+    hour = f"FLOOR({reader.seconds(rows.column)} / {HOUR})"
+    aggregates = ["COUNT(*)", *([f"MIN({reader.value(key)})"] if key else [])]
+    groups = reader.engine.scan_groups(reader.narrowed_to(rows), hour, [key or rows.column], aggregates)
+    found = {number: values for number, values in groups.items() if number is not None}
+    counts = {number: int(values[0]) for number, values in found.items()}
+    if key is None:
+        return counts, []
+    newest_first = sorted(found, reverse=True)
+    least_so_far = accumulate((int(found[number][1]) for number in newest_first), min)
+    least_from_day = {number // 24: least for number, least in zip(newest_first, least_so_far, strict=True)}
+    return counts, [LeastKey(day * DAY, key, least) for day, least in sorted(least_from_day.items())]
 
 
 def collect_batches(

@@ -23,6 +23,9 @@ from tieout.gate.state.ties import Tie
 
 # Ties are tried on the newest days that have this many rows together.
 _ROWS_FOR_A_TRIAL = 1000
+# A past with more rows is looked into for two weeks only, which is just enough for a finding to be CRITICAL.
+_MOST_ROWS_OF_A_PAST = 200_000
+_DAYS_OF_A_LARGE_PAST = 14
 
 
 def periods_of(reader: TableReader, scan: BatchScan) -> Periods:
@@ -40,6 +43,8 @@ def with_insides(
     wanted = [one for one in measured if _is_looked_into(one.plan, observation) and one.batch.states]
     if not wanted:
         return measured
+    if wanted[0].plan.purpose == Purpose.BACKFILL and scan.row_count > _MOST_ROWS_OF_A_PAST:
+        wanted = wanted[-_DAYS_OF_A_LARGE_PAST:]
     is_whole = wanted[0].plan.kind == BatchKind.WHOLE_TABLE
     earlier = baseline.batches.wholes if is_whole else baseline.batches.arrivals
     is_judged = len(earlier) >= LONG_HISTORY and any(one.plan.purpose == Purpose.JUDGE for one in wanted)
@@ -76,7 +81,9 @@ def _newest(scan: BatchScan, batches: Sequence[PlannedBatch], days: int) -> Batc
     if not (scan.day_column and isinstance(scan.rows, TimeRange)):
         return scan
     kept = batches[-days:]
-    rows = replace(scan.rows, start=float(kept[0].period * DAY))
+    start = float(kept[0].period * DAY)
+    least_key = next((key for key in reversed(scan.least_keys) if key.since <= start), scan.rows.least_key)
+    rows = replace(scan.rows, start=start, least_key=least_key)
     return replace(scan, rows=rows, row_count=sum(batch.rows for batch in kept))
 
 

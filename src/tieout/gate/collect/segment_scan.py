@@ -13,7 +13,7 @@ from tieout.gate.state.segments import NO_VALUE, REST, TRAIT_OF_TALLY, Segments,
 from tieout.sql.relation import aliased
 
 # The rows are sampled down until the scan adds up about this many numbers, by whether the engine is columnar.
-_MOST_ADDITIONS = {False: 6_000_000, True: 40_000_000}
+_MOST_ADDITIONS = {False: 3_000_000, True: 40_000_000}
 _FEWEST_SAMPLED_ROWS = 5000
 # So many of a column's segments are measured, the largest first. That takes in every one with 1% of the rows.
 _MOST_SEGMENTS = 100

@@ -14,18 +14,18 @@ from tieout.gate.state.clock import DAY
 from tieout.gate.state.inside import Inside, Range
 from tieout.gate.state.profile import FEWEST_IN_A_MEAN
 from tieout.gate.state.ties import Tie
-from tieout.model.schema import INSTANTS, NUMBERS
+from tieout.model.schema import INSTANTS, NUMBERS, Kind
 
 # The ends of a column of times are rounded to this many days.
 _DAYS_IN_A_STEP = 30
+_MOST_DIGITS = 76
 
 
 def scan_totals(rows: Periods, plan: InsidePlan, ties: Sequence[Tie], time_column: str | None) -> dict[int, Inside]:
     reader, row_ties = rows.reader, [tie for tie in ties if is_of_one_row(tie)]
     wanted: dict[Hashable, str] = {"rows": "COUNT(*)", **row_tie_aggregates(reader, row_ties)}
     for name in plan.ranges:
-        wanted[name, "low"] = f"MIN({ranged_value(reader, name)})"
-        wanted[name, "high"] = f"MAX({ranged_value(reader, name)})"
+        wanted[name, "low"], wanted[name, "high"] = _end(reader, name, "MIN"), _end(reader, name, "MAX")
         wanted[name, "values"] = reader.dialect.count_values(reader.value(name))
     for name, trait in plan.traits:
         wanted[name, trait] = reader.dialect.count_if(has_trait(reader, name, trait))
@@ -33,6 +33,21 @@ def scan_totals(rows: Periods, plan: InsidePlan, ties: Sequence[Tie], time_colum
         wanted["first day"] = f"MIN({reader.day_number(time_column)})"
         wanted["last day"] = f"MAX({reader.day_number(time_column)})"
     return {period: _read(reader, plan, row_ties, found) for period, found in rows.aggregate(wanted).items()}
+
+
+def _end(reader: TableReader, name: str, extreme: str) -> str:
+    """Converting every value costs far more than comparing them, so where it can be, only the end is converted."""
+    column, dialect = reader.outline.columns[name], reader.dialect
+    end = f"{extreme}({reader.value(name)})"
+    # A decimal without a bound may be too large for a float.
+    is_bounded = column.kind == Kind.INTEGER or (
+        column.kind == Kind.DECIMAL and 0 < (column.precision or 0) <= _MOST_DIGITS
+    )
+    if is_bounded and not column.freeform:
+        return dialect.as_double(end)
+    if column.kind in INSTANTS and not column.loose:
+        return f"({dialect.as_double(dialect.epoch_seconds(end, column))} / {DAY})"
+    return f"{extreme}({ranged_value(reader, name)})"
 
 
 def ranged_value(reader: TableReader, name: str) -> str:
@@ -61,7 +76,7 @@ def _read(reader: TableReader, plan: InsidePlan, ties: Sequence[Tie], found: Map
 
 
 def _read_range(reader: TableReader, name: str, found: Mapping[Hashable, Any]) -> Range | None:
-    if found[name, "low"] is None or found[name, "values"] < FEWEST_IN_A_MEAN:
+    if found[name, "low"] is None or found[name, "high"] is None or found[name, "values"] < FEWEST_IN_A_MEAN:
         return None
     low, high, kind = float(found[name, "low"]), float(found[name, "high"]), reader.outline.columns[name].kind
     if not (isfinite(low) and isfinite(high)):

@@ -10,7 +10,7 @@ from tieout.gate.state.batch import BatchKind
 from tieout.gate.state.clock import DAY, HOUR
 from tieout.gate.state.context import Reference, RunContext
 from tieout.gate.state.observation import Days, Observation, PlannedBatch, Purpose
-from tieout.gate.state.rows import AllRows, NewestRows, OneDay, PastWatermark, ScannedRows, TimeRange
+from tieout.gate.state.rows import AllRows, LeastKey, NewestRows, OneDay, PastWatermark, ScannedRows, TimeRange
 
 # One reading measures eight weeks at most, which shows each weekday often enough.
 _MOST_DAYS = 56
@@ -32,6 +32,8 @@ class BatchScan:
     batches: Sequence[PlannedBatch]
     day_column: str | None = None
     """If it is given, the rows are measured day by day."""
+    least_keys: Sequence[LeastKey] = ()
+    """These let an index find the rows of its last days alone."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -154,7 +156,7 @@ def _day_scans(observation: Observation, days: Days, baseline: Baseline) -> list
     first, last = min(purposes), max(purposes)
     row_count = sum(rows for day, rows in days.rows.items() if first <= day <= last)
     rows = time_range(observation, days.column, first * DAY, (last + 1) * DAY)
-    return [BatchScan(rows, row_count, batches, days.column)]
+    return [BatchScan(rows, row_count, batches, days.column, observation.least_keys)]
 
 
 def _purposes_of_days(observation: Observation, days: Days, baseline: Baseline) -> dict[int, Purpose]:

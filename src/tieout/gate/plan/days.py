@@ -37,8 +37,8 @@ def day_column(observation: Observation) -> str | None:
 
 
 def time_range(observation: Observation, column: str, start: float, end: float) -> TimeRange:
-    least_key = observation.position.least_key
-    return TimeRange(column, start, end, least_key if least_key and start >= least_key.since else None)
+    known = [observation.position.least_key, *observation.least_keys]
+    return TimeRange(column, start, end, next((key for key in reversed(known) if key and key.since <= start), None))
 
 
 def plan_hour_count(observation: Observation, calendar: Calendar) -> TimeRange | None:

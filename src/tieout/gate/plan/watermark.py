@@ -141,15 +141,17 @@ def _rank(outline: Outline, name: str) -> naming.TimeRole:
 
 
 def _key_search(outline: Outline, baseline: Baseline) -> KeySearch | None:
+    last_day, key = baseline.calendar.last_day, key_to_search(outline, baseline.profile.rows)
+    return None if key is None or last_day is None else KeySearch(last_day * DAY, key)
+
+
+def key_to_search(outline: Outline, rows: int) -> str | None:
     """The search pays only in a large table of a row store. It is right only if later statements see the same rows."""
-    last_day = baseline.calendar.last_day
-    if outline.is_columnar or not outline.has_snapshot or baseline.profile.rows <= SMALL_ROWS or last_day is None:
+    if outline.is_columnar or not outline.has_snapshot or rows <= SMALL_ROWS:
         return None
     primary = next((key.columns for key in outline.table.keys if key.primary and key.enforced), ())
     column = outline.columns.get(primary[0]) if primary else None
-    if column is None or not column.whole or column.loose:
-        return None
-    return KeySearch(last_day * DAY, column.name)
+    return column.name if column and column.whole and not column.loose else None
 
 
 def _best_candidate(plan: WatermarkPlan, scan: WatermarkScan, outline: Outline, profile: Profile) -> Watermark:

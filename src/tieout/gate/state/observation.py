@@ -115,6 +115,8 @@ class Observation:
     batches: Sequence[MeasuredBatch] = ()
     references: Sequence[Orphans] = ()
     past: PastReading | None = None
+    least_keys: Sequence[LeastKey] = ()
+    """Those that the count of hours found, oldest first."""
     far_future_rows: int = 0
     """They are counted only if the table had no rows in the future, and now has some."""
 

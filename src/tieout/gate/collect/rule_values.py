@@ -49,7 +49,7 @@ def is_among(reader: TableReader, name: str, values: Sequence[str], prefix: str)
 
     text = as_text(reader, name)
     if column.kind in (Kind.BOOLEAN, Kind.UUID):
-        text, values = f"LOWER({text})", list(_spellings(column, values))
+        text, values = f"LOWER({text})" if column.freeform else text, list(_spellings(column, values))
     params = {f"{prefix}{place}": value for place, value in enumerate(values)}
     return f"{reader.dialect.by_code_points(text)} IN ({', '.join(map(bind, params))})", params
 

@@ -24,7 +24,8 @@ def rows_read(monkeypatch):
 
     def counting(engine, relation, number, columns, aggregates, **options):
         groups = scan_groups(engine, relation, number, columns, aggregates, **options)
-        if columns:
+        # The counts of cells and of hours read one column at most.
+        if len(columns) > 1:
             counts.append(sum(values[0] for group, values in groups.items() if group is not None))
         return groups
 

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from tieout.model.errors import TieoutError as TieoutError
     from tieout.model.findings import Finding as Finding
     from tieout.recon.result import ReconcileResult as ReconcileResult
-    from tieout.recon.result import SuiteResult as SuiteResult
+    from tieout.recon.suite.result import SuiteResult as SuiteResult
 
 __version__ = "0.1.0"
 
@@ -62,7 +62,7 @@ _HOMES = {
     "reconcile": "api.reconcile",
     "reconcile_suite": "api.reconcile",
     "ReconcileResult": "recon.result",
-    "SuiteResult": "recon.result",
+    "SuiteResult": "recon.suite.result",
 }
 __all__ = [*_HOMES]
 

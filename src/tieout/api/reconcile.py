@@ -8,8 +8,9 @@ from tieout.engines.run import Run
 from tieout.model.reading import listed
 from tieout.model.request import Request, takes
 from tieout.recon.request import ReconcileRequest
-from tieout.recon.result import ReconcileResult, SuiteResult
+from tieout.recon.result import ReconcileResult
 from tieout.recon.run import reconcile_pair
+from tieout.recon.suite.result import SuiteResult
 
 
 @takes(ReconcileRequest)

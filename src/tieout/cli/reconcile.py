@@ -45,7 +45,8 @@ def reconcile(publish: Publisher, output: str, error_exit_code: int, **flags: An
     tieout reconcile --source raw.orders --target mart.orders --key order_id --sum amount --rows
     """
     from tieout.api import reconcile as api
-    from tieout.cli.reconcile_text import print_pair, print_suite
+    from tieout.cli.reconcile_text import print_pair
+    from tieout.cli.suite_text import print_suite
 
     context = click.get_current_context()
     given = {

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from tieout.cli.terminal import print_findings, print_table, say
 from tieout.render.outcome import Json
-from tieout.render.reconciliation import allowances, cell, figure, rows_sentence, side_by_side
+from tieout.render.reconciliation import cell, figure, repair_sentence, rows_sentence, side_by_side
 
 
 def print_pair(result: Json) -> None:
@@ -19,10 +19,12 @@ def print_pair(result: Json) -> None:
         say(rows_sentence(result["rows"]))
         if result["not_compared"]:
             say(f"Not compared: {', '.join(result['not_compared'])}.")
-    if in_force := allowances(result):
+    if in_force := result["in_force"]:
         say(f"In force: {'; '.join(in_force)}.")
     for note in result["notes"]:
         say(f"Note: {note}")
+    if result["schema"]:
+        _print_schema(result["schema"])
     print_findings(result["anomalies"])
     if result["diagnosis"]:
         say("Why they differ:")
@@ -32,6 +34,14 @@ def print_pair(result: Json) -> None:
         _print_sample(result["rows"]["sample"])
     if result["groups"]:
         _print_groups(result["groups"]["sample"])
+    if result["repair"]:
+        say(repair_sentence(result["repair"]))
+
+
+def _print_schema(differences: Sequence[Json]) -> None:
+    header = ("column", "aspect", "source", "target")
+    say("The schemas differ:")
+    print_table(header, [[difference[name] or "" for name in header] for difference in differences])
 
 
 def _fields(row: Json | None) -> str:
@@ -66,26 +76,3 @@ def _print_groups(sample: Sequence[Json]) -> None:
             numbers += [source["sums"][name], target["sums"][name]]
         lines.append([_fields(row["group"]), *map(figure, numbers)])
     print_table(["group", *header], lines, numbers_from=1)
-
-
-def _outcome(result: Json) -> str:
-    if "error" in result:
-        return "error"
-    return "passed" if result["passed"] else "failed"
-
-
-def print_suite(suite: Json) -> None:
-    lines = []
-    for result in suite["results"]:
-        counts = [figure(result[role]["row_count"]) if role in result else "" for role in ("source", "target")]
-        lines.append([result["name"], _outcome(result), *counts])
-        if not result["passed"]:
-            say(f"== {result['name']}")
-            if "error" in result:
-                say(f"Error: {result['error']['message']}", "red")
-            elif "source" in result:
-                print_pair(result)
-            else:
-                print_findings(result["anomalies"])
-            say()
-    print_table(["pair", "result", "source rows", "target rows"], lines, numbers_from=2)

@@ -12,6 +12,7 @@ from tieout.recon.measure.manifest import Manifest
 from tieout.recon.measure.totals import totals_differ, without_trailing_zeros
 from tieout.recon.result import ReconcileResult, RowsResult
 from tieout.recon.roles import ROLES, SOURCE
+from tieout.recon.schema_diff.review import SchemaReview
 
 HINTS = {
     "row_count_mismatch": "Look for a filter or inner join that drops rows, or a join that multiplies them.",
@@ -31,6 +32,7 @@ HINTS = {
     "expected_sum_mismatch": "Rows may be lost or changed before the source; check the extract that feeds it.",
     "expected_keys_missing": "Check whether the source ever received these keys.",
     "expected_keys_extra": "Check that the ledger and the filter cover the same batch.",
+    "schema_mismatch": "Alter the target's column, key or sequence before the target takes writes.",
     "table_missing": "Check that the table was migrated, and to this schema.",
 }
 _HINTS_WITH_SAMPLE = {
@@ -88,6 +90,18 @@ def with_findings(result: ReconcileResult, expected: Expectations) -> ReconcileR
         result,
         anomalies=[replace(found, hint=_fitting_hint(found, result, expected)) for found in findings],
     )
+
+
+def with_schema_review(result: ReconcileResult, review: SchemaReview) -> ReconcileResult:
+    """The result with the catalogs' differences, and with a hint for each column that was only renamed."""
+    hints = {}
+    for old, new in review.renamed.items():
+        hints[old] = hints[new] = f"{old} and {new} hold the same values. Pair them with --map {old}={new}."
+    findings = [
+        replace(found, hint=hints.get(found.column or "", found.hint)) if found.type == "column_mismatch" else found
+        for found in (*result.anomalies, *review.findings)
+    ]
+    return replace(result, schema=review.differences, anomalies=findings, notes=[*result.notes, *review.notes])
 
 
 def _fitting_hint(found: Finding, result: ReconcileResult, expected: Expectations) -> str:

@@ -88,8 +88,15 @@ class ReconcileRequest(ReadFlags, Request):
     diff_file: str | Path | None = field(
         default=None, metadata=flag("Write every difference to .parquet, .csv or .jsonl.", "PATH", needs=("rows",))
     )
+    repair_sql: str | Path | None = field(
+        default=None,
+        metadata=flag("Write the statements that would make the target match.", "PATH", needs=("rows", "key")),
+    )
     redact: Names = field(default=(), metadata=flag("Never print this column's values.", "COL"))
     fingerprint: bool = field(default=False, metadata=flag("Add a digest of each side's rows."))
+
+    # The schema
+    schema_diff: bool = field(default=False, metadata=flag("Also compare declared types, keys and sequences."))
 
     # Completeness, and the record
     expect_rows: int | None = field(default=None, metadata=flag("The target must have exactly this many rows.", "N"))

@@ -6,11 +6,13 @@ from decimal import Decimal
 from typing import Any, Literal
 
 from tieout.engines.run import Statement
-from tieout.model.errors import TieoutError
 from tieout.model.findings import Finding, findings_json, passes
+from tieout.model.flags import flag_name
 from tieout.recon.diagnosis.pattern import Diagnosis
 from tieout.recon.measure.groups import Groups
+from tieout.recon.repair.result import Repair
 from tieout.recon.rows.differences import ColumnChanges
+from tieout.recon.schema_diff.result import SchemaDifference
 
 LOST_DIGITS = " lost digits"
 """How an entry of ``leniency`` ends if it counts the cells that a coarser type could not hold whole."""
@@ -77,6 +79,8 @@ class ReconcileResult:
     leniency: Sequence[str]
     allow_differences: str | None
     notes: Sequence[str]
+    schema: Sequence[SchemaDifference] | None = None
+    repair: Repair | None = None
     completeness: Literal["not_checked", "complete", "incomplete"] = "not_checked"
     completeness_basis: Sequence[str] = ()
     anomalies: Sequence[Finding] = ()
@@ -86,6 +90,18 @@ class ReconcileResult:
     @property
     def passed(self) -> bool:
         return self.statements is None and passes(self.anomalies)
+
+    @property
+    def in_force(self) -> list[str]:
+        """Everything that made a pass easier, each as a short phrase."""
+        # An entry of the leniency is either the name of a flag or a phrase.
+        found = [flag_name(entry) if entry.isidentifier() else entry for entry in self.leniency]
+        found += [f"{column.name} within {column.tolerance}" for column in self.compared if column.tolerance]
+        if self.tolerance:
+            found.append(f"totals within {self.tolerance:,f}")
+        if self.allow_differences:
+            found.append(f"up to {self.allow_differences} of the rows may differ")
+        return found
 
     @property
     def verdict(self) -> str:
@@ -127,72 +143,11 @@ class ReconcileResult:
         fields = {name: value for name, value in asdict(self).items() if name not in ("anomalies", "statements")}
         if self.groups:
             del fields["groups"]["differing_totals"]
-        return {"passed": self.passed, **fields, "verdict": self.verdict, **findings_json(self.anomalies)}
+        stated = {"in_force": self.in_force, "verdict": self.verdict}
+        return {"passed": self.passed, **fields, **stated, **findings_json(self.anomalies)}
 
     def __bool__(self) -> bool:
         return self.passed
 
     def __repr__(self) -> str:
         return f"<ReconcileResult {' '.join([self.verdict, *(finding.message for finding in self.anomalies)])}>"
-
-
-@dataclass(frozen=True)
-class PairOutcome:
-    """One pair of a suite: its result, the error that stopped it, or the finding that its target is missing."""
-
-    name: str
-    result: ReconcileResult | None = None
-    error: TieoutError | None = None
-    missing: Finding | None = None
-
-    @property
-    def passed(self) -> bool:
-        return bool(self.result)
-
-    @property
-    def is_empty(self) -> bool:
-        return self.result is not None and self.result.source.row_count == self.result.target.row_count == 0
-
-    @property
-    def anomalies(self) -> Sequence[Finding]:
-        if self.result is not None:
-            return self.result.anomalies
-        return [self.missing] if self.missing else []
-
-    def to_dict(self) -> dict[str, Any]:
-        if self.result is not None:
-            return {"name": self.name, **self.result.to_dict()}
-        error = {"error": self.error.to_dict()} if self.error else {}
-        return {"name": self.name, "passed": False, **error, **findings_json(self.anomalies)}
-
-
-@dataclass(frozen=True)
-class SuiteResult:
-    """Many pairs, in the order of the config."""
-
-    results: Sequence[PairOutcome]
-
-    @property
-    def passed(self) -> bool:
-        return all(outcome.passed for outcome in self.results)
-
-    @property
-    def anomalies(self) -> Sequence[Finding]:
-        return [finding for outcome in self.results for finding in outcome.anomalies]
-
-    @property
-    def verdict(self) -> str:
-        passed = sum(outcome.passed for outcome in self.results)
-        errors = sum(outcome.error is not None for outcome in self.results)
-        could_not = f", and {errors} could not be checked" if errors else ""
-        verdict = f"{'PASSED' if self.passed else 'FAILED'}: {passed} of {len(self.results)} pairs tie out{could_not}."
-        if empty := sum(outcome.is_empty for outcome in self.results):
-            verdict += f" In {empty} of the pairs both sides are empty, so nothing was compared."
-        return verdict
-
-    def to_dict(self) -> dict[str, Any]:
-        results = [outcome.to_dict() for outcome in self.results]
-        return {"passed": self.passed, "results": results, "verdict": self.verdict, **findings_json(self.anomalies)}
-
-    def __bool__(self) -> bool:
-        return self.passed

@@ -11,7 +11,7 @@ from tieout.model.output import to_json, write_text
 from tieout.model.reading import listed
 from tieout.model.schema import Kind
 from tieout.recon.arguments import parse_allowance, validate
-from tieout.recon.checks import Expectations, with_findings
+from tieout.recon.checks import Expectations, with_findings, with_schema_review
 from tieout.recon.comparison import compare
 from tieout.recon.describe import describe
 from tieout.recon.ledger import compare_ledger
@@ -23,8 +23,11 @@ from tieout.recon.opening.visibility import check_visibility
 from tieout.recon.plan.columns import Plan, declared_key, make_plan
 from tieout.recon.plan.partners import Partners
 from tieout.recon.plan.strategy import Demand
+from tieout.recon.repair.script import check_repairable, write_repair
 from tieout.recon.request import ReconcileRequest
 from tieout.recon.result import ReconcileResult
+from tieout.recon.rows.differences import no_differences
+from tieout.recon.schema_diff.review import review_schema
 from tieout.recon.sides import Pair
 from tieout.sources.dataset import Dataset
 from tieout.sources.read_options import read_options_of
@@ -52,16 +55,25 @@ def reconcile_pair(request: ReconcileRequest, run: Run, *, any_key: bool = False
     source, target = ready_datasets(plan, partners, options, workspace)
 
     pair = Pair.of(source, target, workspace)
+    if request.repair_sql is not None:
+        check_repairable(request, plan, pair)
     with pair.naming_damaged_files():
-        result = describe(request, plan, compare(pair, plan, _demand(request)), visibility)
+        review = review_schema(request, plan, partners, pair)
+        found = compare(pair, plan, _demand(request))
+        result = describe(request, plan, found, visibility)
         unlisted = compare_ledger(ledgers[0], pair, plan, options, request.method) if ledgers else None
     if run.dry_run:
         return replace(result, statements=run.statements)
     confirm_unchanged(datasets)
+    if request.repair_sql is not None:
+        differences = found.matching.differences or no_differences(workspace, plan.keys, plan.values)
+        repair = write_repair(request, plan, pair, None if found.matching.keys_repeat else differences)
+        result = replace(result, repair=repair)
 
     if manifest:
         manifest = replace(manifest, sums={source.column(name).name: total for name, total in manifest.sums.items()})
     result = with_findings(result, _expectations(request, plan, manifest, unlisted))
+    result = with_schema_review(result, review)
     if request.record is not None:
         run.check()
         write_text(request.record, to_json(_without_values(result).to_dict()) + "\n", append=True)
@@ -71,7 +83,11 @@ def reconcile_pair(request: ReconcileRequest, run: Run, *, any_key: bool = False
 def _check_outputs(request: ReconcileRequest, datasets: Sequence[Dataset]) -> None:
     inputs = {file.path.resolve() for dataset in datasets for file in dataset.files}
     inputs |= {Path(*dataset.engine.connection.path) for dataset in datasets}
-    for flag, path in (("--diff-file", request.diff_file), ("--record", request.record)):
+    for flag, path in (
+        ("--diff-file", request.diff_file),
+        ("--repair-sql", request.repair_sql),
+        ("--record", request.record),
+    ):
         if path is None:
             continue
         if Path(path).resolve() in inputs:
@@ -85,7 +101,7 @@ def _demand(request: ReconcileRequest) -> Demand:
         rows=request.rows,
         method=request.method,
         all_rows_fetched=request.fingerprint,
-        all_differences_fetched=request.diff_file is not None,
+        all_differences_fetched=request.diff_file is not None or request.repair_sql is not None,
     )
 
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from decimal import Decimal
 
-from tieout.render.outcome import Json
+from tieout.render.outcome import Json, counted
 
 LACKED = "keys the other side lacks"
 _KEY_COUNTS = {
@@ -55,13 +55,6 @@ def rows_sentence(rows: Json) -> str:
     return f"Rows: {counts} (method: {rows['method']})."
 
 
-def allowances(result: Json) -> list[str]:
-    """Every leniency and tolerance that was in force."""
-    # An entry of the leniency is either the name of a flag or a phrase.
-    found = [f"--{entry.replace('_', '-')}" if entry.isidentifier() else entry for entry in result["leniency"]]
-    found += [f"{column['name']} within {column['tolerance']}" for column in result["compared"] if column["tolerance"]]
-    if result["tolerance"]:
-        found.append(f"totals within {figure(result['tolerance'])}")
-    if result["allow_differences"]:
-        found.append(f"up to {result['allow_differences']} of the rows may differ")
-    return found
+def repair_sentence(repair: Json) -> str:
+    statements = ", ".join(counted(repair[f"{verb}s"], verb) for verb in ("insert", "update", "delete"))
+    return f"{repair['path']} has the repair, for you to review and run: {statements}."

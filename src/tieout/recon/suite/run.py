@@ -15,9 +15,9 @@ from tieout.model.names import find_name, match_name, shown, split_name
 from tieout.model.request import Request
 from tieout.recon.checks import finding
 from tieout.recon.opening.opener import connection_of
-from tieout.recon.result import PairOutcome, SuiteResult
 from tieout.recon.run import reconcile_pair
 from tieout.recon.suite.config import PairConfig, SuiteConfig
+from tieout.recon.suite.result import PairOutcome, SuiteResult
 from tieout.sources.files import is_file_name
 
 MAX_JOBS = 64

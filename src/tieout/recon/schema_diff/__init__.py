@@ -1,0 +1,1 @@
+"""``--schema-diff``: what the two catalogs declare."""

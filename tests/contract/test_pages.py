@@ -129,7 +129,7 @@ def test_the_sign_off_page_of_a_suite_has_each_pair(gate, browser, pair):
     Path("tieout.yml").write_text(json.dumps({"reconcile": pairs}))
     gate("reconcile", "--config", "tieout.yml", "--html", "page.html")
     browser.visit("page.html", width=375, dark=True)
-    assert browser.texts("h2") == [f"{TABLE} Failed", "same Passed", "x Error"]
+    assert browser.texts("h2") == [f"{TABLE} Failed", "x Error", "same Passed"]
     assert_sound(browser)
 
 

@@ -51,7 +51,7 @@ def test_one_summary_and_no_error_stops_the_rest(suite, jobs):
 def test_select_and_text(suite):
     assert (suite("--select", "orders").code, suite("--select", "raw.billing_invoices").code) == (0, 1)
     assert suite("--select", "raw.billing_invoices", "--key", "id", "--exclude", "v").code == 0
-    assert "2 of 5 pairs tie out, and 1 could not be checked" in suite().out
+    assert "FAILED: 2 of 5 pairs differ, and 1 could not be checked" in suite().out
     assert "Did you mean 'orders'" in refusal(suite("--select", "order", "--output", "json"))
 
 

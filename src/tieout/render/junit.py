@@ -5,7 +5,8 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from tieout.model.findings import SEVERITY_RANK
 from tieout.model.names import printable
-from tieout.render.outcome import Json, checked, errors, headline, parts, place, told
+from tieout.render.caveats import pair_caveats, uncovered_sentences
+from tieout.render.outcome import Json, checked, errors, headline, parts, place, suite_of, told
 
 
 def to_junit(result: Json, command: str) -> str:
@@ -17,6 +18,8 @@ def to_junit(result: Json, command: str) -> str:
         # A run can fail with no finding, as under --require-baseline; its report must not be green.
         case = SubElement(suite, "testcase", _named(command, command))
         SubElement(case, "failure", message=headline(result))
+    if pairs := suite_of(result):
+        _add_output(suite, [pairs["verdict"], *uncovered_sentences(pairs)])
     totals = {"tests": "testcase", "failures": "*/failure", "errors": "*/error"}
     suite.attrib |= {total: str(len(suite.findall(path))) for total, path in totals.items()}
     root = Element("testsuites", suite.attrib)
@@ -56,7 +59,16 @@ def _cases(part: Json, command: str) -> Iterator[Element]:
             SubElement(case, "error", message=printable(unread[table])).text = _report(found)
         elif found:
             _add_findings(case, found, part)
+        _add_output(case, list(pair_caveats(part)))
         yield case
+
+
+def _add_output(element: Element, lines: list[str]) -> None:
+    """JUnit allows one ``system-out`` in an element, so the lines join any that it has."""
+    if lines:
+        output = element.find("system-out")
+        output = SubElement(element, "system-out") if output is None else output
+        output.text = "\n".join(filter(None, [output.text, *map(printable, lines)]))
 
 
 def _add_findings(case: Element, found: list[Json], part: Json) -> None:

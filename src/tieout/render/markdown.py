@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 
 from tieout.model.names import printable
+from tieout.render.caveats import pair_caveats, uncovered_sentences
 from tieout.render.outcome import (
     Json,
     checked,
@@ -17,6 +18,7 @@ from tieout.render.outcome import (
     learned_anyway,
     parts,
     rule_verdict,
+    suite_of,
     whereabouts,
 )
 
@@ -41,6 +43,7 @@ def to_markdown(result: Json, max_bytes: int = sys.maxsize, footer: str = "") ->
     failures = [f"{name}: {why}" if name else why for name, why in errors(result)]
     rules = [rule for part in parts(result) for rule in part.get("rules", ())]
     sections = [
+        ("line", "", list(_summary(result))),
         ("error", "", [f"- **Error:** {escape(failure)}\n" for failure in failures]),
         ("finding", _HEADER, [_row(finding) for finding in findings(result)]),
         ("note", "", [f"- {note}\n" for part in parts(result) for note in _notes(part)]),
@@ -69,6 +72,13 @@ def escape(text: str) -> str:
     """Text that renders as itself, on one line, and notifies nobody."""
     spaced = _AUTOMATIC.sub("\\g<0>\u200b", printable(text))
     return _MARKUP.sub(r"\\\g<0>", html.escape(spaced, quote=False))
+
+
+def _summary(result: Json) -> Iterator[str]:
+    """A suite's verdict, and the tables that it does not read."""
+    if suite := suite_of(result):
+        yield f"{escape(suite['verdict'])}\n"
+        yield from (f"- {escape(sentence)}\n" for sentence in uncovered_sentences(suite))
 
 
 def _row(finding: Json) -> str:
@@ -121,6 +131,8 @@ def _pair_notes(part: Json) -> Iterator[str]:
         f"({counted(target['row_count'], 'row')}) by {'rows' if part['rows'] else 'aggregates only'}. "
         f"Completeness: {part['completeness'].replace('_', ' ')}."
     )
+    for sentence in pair_caveats(part):
+        yield escape(f"{part['name']}: {sentence}" if "name" in part else sentence)
     for cause in part.get("diagnosis") or ():
         yield f"Diagnosis, {escape(cause['pattern'])}: {escape(cause['detail'])}"
 

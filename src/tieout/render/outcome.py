@@ -9,12 +9,21 @@ Json = Mapping[str, Any]
 
 
 def parts(result: Json) -> list[Json]:
-    """The single runs in a result: a suite's pairs, or the run itself and any suite that the Action added."""
+    """The single runs in a result: a suite's pairs, or the run itself and any suite that the Action added.
+
+    A suite's failures come first, as people read them. Its JSON keeps the order of the config.
+    """
     if "results" in result:
-        return list(result["results"])
+        return sorted(result["results"], key=lambda pair: pair["passed"])
     if "reconcile" in result:
         return [result, *parts(result["reconcile"])]
     return [result]
+
+
+def suite_of(result: Json) -> Json | None:
+    """The suite that a result is, or that the Action added to it."""
+    suite = result.get("reconcile", result)
+    return suite if "uncovered" in suite else None
 
 
 def findings(result: Json) -> list[Json]:

@@ -12,8 +12,10 @@ from pydantic import ConfigDict, TypeAdapter
 from tieout.config_file import checked, read_config
 from tieout.model.errors import TieoutError
 from tieout.model.names import find_name, shown
+from tieout.model.reading import Names
 from tieout.model.typed_text import TypedText
 from tieout.recon.request import ReconcileRequest
+from tieout.sources.files import is_file_name
 
 MAX_PAIRS = 10_000
 _AMOUNT_FIELDS = ("tolerance", "allow_differences")
@@ -25,6 +27,12 @@ class PairConfig(ReconcileRequest):
     __pydantic_config__: ClassVar[ConfigDict] = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
     name: str | None = None
+    exclude_tables: Names = ()
+    """Globs for the tables that a wildcard leaves out."""
+
+    @property
+    def is_wildcard(self) -> bool:
+        return isinstance(self.source, str) and "*" in self.source and not is_file_name(self.source)
 
 
 PAIR = TypeAdapter(PairConfig)
@@ -63,8 +71,11 @@ def read_suite(path: str | Path, overrides: Mapping[str, Any]) -> SuiteConfig:
     pairs = []
     for number, entry in enumerate(entries, start=1):
         place = f"{path}, pair {number}"
-        fields = defaults | _fields(entry, place)
+        own = _fields(entry, place)
+        fields = defaults | own
         pair = checked(PAIR, fields, place)
+        if own.get("exclude_tables") and not pair.is_wildcard:
+            raise TieoutError("config", f"{place}: exclude_tables needs a wildcard, such as source: billing.*.")
         # Checking turns a parameter that is both text and a number into plain text.
         if isinstance(fields.get("param"), dict):
             pair = replace(pair, param={str(name): value for name, value in fields["param"].items()})

@@ -1,12 +1,15 @@
 """What ``reconcile_suite`` returns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
 
 from tieout.model.errors import TieoutError
 from tieout.model.findings import Finding, findings_json
 from tieout.recon.result import ReconcileResult
+from tieout.render.outcome import counted
+
+_MOST_NAMES = 3
 
 
 @dataclass(frozen=True)
@@ -40,10 +43,23 @@ class PairOutcome:
 
 
 @dataclass(frozen=True)
+class UncoveredTable:
+    """A table that a wildcard's pattern matches, and that no pair reads."""
+
+    side: Literal["source", "target"]
+    table: str
+    excluded: bool
+    """Whether ``exclude_tables`` left it out."""
+
+
+@dataclass(frozen=True)
 class SuiteResult:
     """Many pairs, in the order of the config."""
 
     results: Sequence[PairOutcome]
+    uncovered: Sequence[UncoveredTable] = ()
+    skipped: int = 0
+    """The number of pairs that ``--select`` left out."""
 
     @property
     def passed(self) -> bool:
@@ -54,18 +70,56 @@ class SuiteResult:
         return [finding for outcome in self.results for finding in outcome.anomalies]
 
     @property
+    def in_force(self) -> list[str]:
+        """Everything that made a pass easier, each as a short phrase that says where."""
+        pairs: dict[str, list[str]] = {}
+        for outcome in self.results:
+            for phrase in outcome.result.in_force if outcome.result is not None else ():
+                pairs.setdefault(phrase, []).append(outcome.name)
+        found = [f"{phrase} ({_few(names, 'pair')})" for phrase, names in pairs.items()]
+        if excluded := [table.table for table in self.uncovered if table.excluded and table.side == "source"]:
+            found.append(f"exclude_tables leaves out {_few(excluded, 'table')}")
+        return found
+
+    @property
     def verdict(self) -> str:
-        passed = sum(outcome.passed for outcome in self.results)
-        errors = sum(outcome.error is not None for outcome in self.results)
-        could_not = f", and {errors} could not be checked" if errors else ""
-        verdict = f"{'PASSED' if self.passed else 'FAILED'}: {passed} of {len(self.results)} pairs tie out{could_not}."
+        sentences = [self._outcome()]
         if empty := sum(outcome.is_empty for outcome in self.results):
-            verdict += f" In {empty} of the pairs both sides are empty, so nothing was compared."
-        return verdict
+            sentences.append(f"In {empty} of the pairs both sides are empty, so nothing was compared.")
+        if self.skipped:
+            sentences.append(f"--select skipped {counted(self.skipped, 'pair')}.")
+        if unread := [table.table for table in self.uncovered if not table.excluded]:
+            sentences.append(f"No pair reads {_few(unread, 'table')}.")
+        if in_force := self.in_force:
+            sentences.append(f"In force: {'; '.join(in_force)}.")
+        return " ".join(sentences)
+
+    def _outcome(self) -> str:
+        total = len(self.results)
+        if self.passed:
+            return f"PASSED: {total} of {total} pairs tie out."
+        errors = sum(outcome.error is not None for outcome in self.results)
+        differing = sum(not outcome.passed for outcome in self.results) - errors
+        if not differing:
+            return f"FAILED: {errors} of {total} pairs could not be checked."
+        could_not = f", and {errors} could not be checked" if errors else ""
+        return f"FAILED: {differing} of {total} pairs differ{could_not}."
 
     def to_dict(self) -> dict[str, Any]:
-        results = [outcome.to_dict() for outcome in self.results]
-        return {"passed": self.passed, "results": results, "verdict": self.verdict, **findings_json(self.anomalies)}
+        return {
+            "passed": self.passed,
+            "results": [outcome.to_dict() for outcome in self.results],
+            "uncovered": [asdict(table) for table in self.uncovered],
+            "skipped": self.skipped,
+            "in_force": self.in_force,
+            "verdict": self.verdict,
+            **findings_json(self.anomalies),
+        }
 
     def __bool__(self) -> bool:
         return self.passed
+
+
+def _few(names: Sequence[str], noun: str) -> str:
+    """The names if they are few, and else their number."""
+    return ", ".join(names) if len(names) <= _MOST_NAMES else counted(len(names), noun)

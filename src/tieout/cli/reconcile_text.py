@@ -19,8 +19,6 @@ def print_pair(result: Json) -> None:
         say(rows_sentence(result["rows"]))
         if result["not_compared"]:
             say(f"Not compared: {', '.join(result['not_compared'])}.")
-    if in_force := result["in_force"]:
-        say(f"In force: {'; '.join(in_force)}.")
     for note in result["notes"]:
         say(f"Note: {note}")
     if result["schema"]:
@@ -51,7 +49,8 @@ def _fields(row: Json | None) -> str:
 def _print_sample(sample: Sequence[Json]) -> None:
     for row in sample:
         parts = [part for part in (_fields(row["key"]), _detail(row)) if part]
-        say(f"  {row['kind']:<12} {': '.join(parts)}")
+        kind = "in flight" if row.get("in_flight") else row["kind"]
+        say(f"  {kind:<12} {': '.join(parts)}")
 
 
 def _detail(row: Json) -> str:

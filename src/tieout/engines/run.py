@@ -26,6 +26,7 @@ _GRACE_SECONDS = 2.0
 """How long a stopped run waits for its queries to end."""
 _SETTLE_SECONDS = 0.02
 _RECANCEL_SECONDS = 0.25
+_WAKE_SECONDS = 0.1
 
 progress_listener: ContextVar[Callable[[str], None] | None] = ContextVar("progress_listener", default=None)
 
@@ -68,15 +69,19 @@ class Run:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._closing.close()
 
     def adopt(self, close: Callable[[], None], cancel: Callable[[], None] | None = None) -> None:
         """Close something when the run ends, and cancel its work if the run is stopped."""
         self._closing.callback(close)
         if cancel:
-            self._cancels.append(cancel)
-            if self._parent:
-                self._parent._cancels.append(cancel)
+            run: Run | None = self
+            while run:
+                run._cancels.append(cancel)
+                run = run._parent
 
     def scratch(self) -> Path:
         """A new folder that only its owner can read, removed when the run ends."""
@@ -116,6 +121,13 @@ class Run:
             raise self._stopped
         if self.seconds_left() == 0:
             raise self._timed_out()
+
+    def wait(self, seconds: float) -> None:
+        """Sleep, but no longer than until the run is stopped."""
+        end = time.monotonic() + seconds
+        while (left := end - time.monotonic()) > 0:
+            self.check()
+            time.sleep(min(left, _WAKE_SECONDS))
 
     def do(self, work: Callable[[], T]) -> T:
         """Run ``work`` within the deadline."""

@@ -40,4 +40,7 @@ def is_count(field: Field[Any]) -> bool:
 
 def choices_of(field: Field[Any]) -> tuple[str, ...]:
     """The words that a field of a ``Literal`` type takes. Any other field has none."""
-    return tuple(choice for choice in get_args(field.type) if isinstance(choice, str))
+    arguments = get_args(field.type)
+    # In an optional field, the words lie one level deeper.
+    nested = (word for argument in arguments for word in get_args(argument))
+    return tuple(choice for choice in (*arguments, *nested) if isinstance(choice, str))

@@ -19,7 +19,10 @@ from tieout.sources.read_options import read_options_of
 T = TypeVar("T")
 
 MAX_SHOW = 10_000
-DIFF_FORMATS = {".parquet": "parquet", ".csv": "csv", ".jsonl": "json", ".ndjson": "json"}
+DIFF_FORMATS = {".parquet": "parquet", ".csv": "csv", ".jsonl": "json", ".ndjson": "json", ".xlsx": "xlsx"}
+MAX_RECHECKS = 1_000
+_RECHECK_WAIT = "10s"
+TRANSFORM_FLAGS = ("--transform", "--target-transform")
 _MAX_AMOUNT_CHARACTERS = 100
 """No real tolerance is longer, and exact arithmetic on a huge one would be slow."""
 
@@ -45,6 +48,10 @@ def assigned(pairs: Mapping[str, T] | Names, flag: str) -> dict[str, T | str]:
     if len(found) < len(items):
         raise TieoutError("usage", f"{flag} takes name=value, with each name once.")
     return found
+
+
+def transforms_of(request: ReconcileRequest, role: int) -> dict[str, str]:
+    return assigned((request.transform, request.target_transform)[role], TRANSFORM_FLAGS[role])
 
 
 def parse_amount(value: Amount, flag: str) -> Decimal:
@@ -74,6 +81,11 @@ def parse_allowance(value: Amount | None) -> Tolerance | None:
     return found
 
 
+def recheck_seconds(request: ReconcileRequest) -> float:
+    wait = _RECHECK_WAIT if request.recheck_wait is None else request.recheck_wait
+    return float(parse_duration(wait, "--recheck-wait"))
+
+
 def validate(request: ReconcileRequest) -> None:
     for role in ("source", "target"):
         if (getattr(request, role) is None) == (getattr(request, f"{role}_query") is None):
@@ -82,14 +94,28 @@ def validate(request: ReconcileRequest) -> None:
     for field, flag in flags_of(ReconcileRequest):
         _check_as_declared(request, field, flag)
     read_options_of(request)
+    _check_combinations(request)
     if request.show > MAX_SHOW:
         raise TieoutError("limit", f"--show is limited to {MAX_SHOW:,} rows. Use --diff-file to get them all.")
     if request.diff_file is not None and Path(request.diff_file).suffix.lower() not in DIFF_FORMATS:
         raise TieoutError("usage", f"--diff-file must end in {', '.join(DIFF_FORMATS)}.")
+    if request.recheck > MAX_RECHECKS:
+        raise TieoutError("limit", f"--recheck is limited to {MAX_RECHECKS:,} times. Raise --recheck-wait instead.")
+    recheck_seconds(request)
     parse_amount(request.tolerance, "--tolerance")
     parse_allowance(request.allow_differences)
     for value in assigned(request.column_tolerance, "--column-tolerance").values():
         parse_tolerance(value, "--column-tolerance")
+
+
+def _check_combinations(request: ReconcileRequest) -> None:
+    if request.repeated_keys == "compare" and not request.rows:
+        raise TieoutError("usage", "--repeated-keys compare needs --rows.")
+    if request.rollup:
+        for name in ("column", "non_null", "fingerprint"):
+            if getattr(request, name):
+                reason = "which compares only each key's totals"
+                raise TieoutError("usage", f"{flag_name(name)} does not go with --rollup, {reason}.")
 
 
 def _check_as_declared(request: ReconcileRequest, field: Field[Any], flag: Flag) -> None:
@@ -98,7 +124,7 @@ def _check_as_declared(request: ReconcileRequest, field: Field[Any], flag: Flag)
     if is_count(field) and (value or 0) < 0:
         raise TieoutError("usage", f"{name} cannot be negative.")
     choices = choices_of(field)
-    if choices and value not in choices:
+    if choices and value not in (*choices, field.default):
         raise TieoutError("usage", f"{name} is {', '.join(choices[:-1])} or {choices[-1]}.")
     is_excused = flag.unless is not None and getattr(request, flag.unless)
     if value and not is_excused:

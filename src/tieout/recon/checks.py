@@ -8,8 +8,10 @@ from tieout.model.exact import EXACT
 from tieout.model.findings import Finding, Reading
 from tieout.model.schema import Column
 from tieout.recon.arguments import Tolerance
+from tieout.recon.diagnosis.lag import suggests_lag
+from tieout.recon.measure.keys import Unmatched
 from tieout.recon.measure.manifest import Manifest
-from tieout.recon.measure.totals import totals_differ, without_trailing_zeros
+from tieout.recon.measure.totals import Totals, totals_differ, without_trailing_zeros
 from tieout.recon.result import ReconcileResult, RowsResult
 from tieout.recon.roles import ROLES, SOURCE
 from tieout.recon.schema_diff.review import SchemaReview
@@ -28,6 +30,7 @@ HINTS = {
     "changed_rows": "Rerun with --show N to print the rows, or with --diff-file to save them all.",
     "missing_rows": "Rerun with --show N to see them; with a whole key, changed rows are told from lost ones.",
     "extra_rows": "Rerun with --show N to see them; with a whole key, changed rows are told from added ones.",
+    "rows_in_flight": "Raise --recheck, or make --recheck-wait longer than the target's lag.",
     "expected_rows_mismatch": "Rows may be lost or added before the source; check the extract that feeds it.",
     "expected_sum_mismatch": "Rows may be lost or changed before the source; check the extract that feeds it.",
     "expected_keys_missing": "Check whether the source ever received these keys.",
@@ -41,6 +44,9 @@ _HINTS_WITH_SAMPLE = {
     "missing_rows": "Look at the sampled rows. With a whole key, changed rows are told from lost ones.",
     "extra_rows": "Look at the sampled rows. With a whole key, changed rows are told from added ones.",
 }
+_LAG_HINT = "If the target is a live copy, --recheck 3 reads these keys again, and tells lag from drift."
+_TOTALLED = ("row_count_mismatch", "null_keys_mismatch", "sum_mismatch", "non_null_mismatch")
+_CAUSED_BY_LAG = ("missing_keys", "extra_keys", "changed_rows")
 _FLOAT_NOISE = Decimal("1e-9")
 """Adding floats in another order can move a total by this share of its size."""
 _ORDER_HINT = "The gap is as small as float rounding or summation order makes; allow for it with --tolerance."
@@ -58,6 +64,14 @@ class Expectations:
     manifest: Manifest | None = None
     ledger: tuple[int, int] | None = None
     """The ledger's keys that the target lacks, and the target's keys that the ledger lacks."""
+    rolled_up: str | None = None
+    """The side that has many rows for each key."""
+    compares_repeats: bool = False
+    could_recheck: bool = False
+    totals: Sequence[Totals] | None = None
+    """If differences were excused: each side's totals without those rows."""
+    unmatched: Unmatched | None = None
+    """If differences were excused: the keys that still lack a partner."""
 
 
 def finding(
@@ -80,7 +94,7 @@ def with_findings(result: ReconcileResult, expected: Expectations) -> ReconcileR
     """The result with its findings and its completeness."""
     checks = _Checks(result, expected)
     gaps = list(checks.completeness())
-    findings = [*checks.agreement(), *gaps, *checks.least_rows()]
+    findings = [*_Checks(_without_excused_rows(result, expected), expected).agreement(), *gaps, *checks.least_rows()]
     given = {"expect_rows": expected.expect_rows, "expect_keys": expected.ledger, "manifest": expected.manifest}
     basis = [name for name, value in given.items() if value is not None]
     result = replace(result, completeness_basis=basis)
@@ -90,6 +104,23 @@ def with_findings(result: ReconcileResult, expected: Expectations) -> ReconcileR
         result,
         anomalies=[replace(found, hint=_fitting_hint(found, result, expected)) for found in findings],
     )
+
+
+def _without_excused_rows(result: ReconcileResult, expected: Expectations) -> ReconcileResult:
+    if expected.totals is None:
+        return result
+    source, target = (
+        replace(
+            side,
+            row_count=totals.row_count,
+            sums=totals.sums,
+            non_null=totals.non_null,
+            null_keys=totals.null_keys if result.key else None,
+        )
+        for side, totals in zip((result.source, result.target), expected.totals, strict=True)
+    )
+    missing_keys, extra_keys = expected.unmatched or (None, None)
+    return replace(result, source=source, target=target, missing_keys=missing_keys, extra_keys=extra_keys)
 
 
 def with_schema_review(result: ReconcileResult, review: SchemaReview) -> ReconcileResult:
@@ -106,6 +137,8 @@ def with_schema_review(result: ReconcileResult, review: SchemaReview) -> Reconci
 
 def _fitting_hint(found: Finding, result: ReconcileResult, expected: Expectations) -> str:
     """A hint that points to nothing which the result lacks, and asks for no flag that was passed."""
+    if found.type in _CAUSED_BY_LAG and expected.could_recheck and any(map(suggests_lag, result.diagnosis)):
+        return _LAG_HINT
     if found.type == "changed_rows" and any(item.column == found.column for item in result.diagnosis):
         return "The diagnosis says how the values changed: look for the step that does that."
     if found.hint == HINTS["sum_mismatch"] and result.rows:
@@ -126,6 +159,8 @@ class _Checks:
     def _found(
         self, type: str, column: str | None, metric: str, before: Reading, now: Reading, message: str
     ) -> Finding:
+        if self.expected.totals and type in _TOTALLED:
+            message += " Excused rows are left out of both."
         return finding(self.target.table, type, column, metric, before, now, message)
 
     def _compared(
@@ -147,17 +182,18 @@ class _Checks:
         rows, allowance = self.result.rows, self.expected.allowance
         if rows is None or allowance is None or rows.status == "invalid_keys":
             return False
-        differing = (rows.missing or 0) + (rows.unexpected or 0) + (rows.changed or 0)
+        differing = (rows.missing or 0) + (rows.unexpected or 0) + (rows.changed or 0) + (rows.in_flight or 0)
         is_a_share = allowance.unit == "%"
         most = allowance.amount * self.source.row_count if is_a_share else allowance.amount
         return differing <= most
 
     def agreement(self) -> Iterator[Finding]:
         result, source, target, allowed = self.result, self.source, self.target, self._is_allowed()
-        if not allowed:
+        if not allowed and not self.expected.rolled_up:
             yield from self._compared(
                 "row_count_mismatch", None, "row_count", source.row_count, target.row_count, "Rows"
             )
+        if not allowed:
             yield from self._keys()
         for name in result.sum:
             yield from self._total("sum_mismatch", name, source.sums[name], "source")
@@ -188,6 +224,8 @@ class _Checks:
     def _keys(self) -> Iterator[Finding]:
         source, target, key = self.source, self.target, self.key
         for type, side, role in (("duplicate_keys", target, "target"), ("invalid_keys", source, "source")):
+            if self.expected.compares_repeats or self.expected.rolled_up == role:
+                continue
             # Repeats in the source are a fault only if they keep rows from being paired.
             if side.duplicate_keys and (side is target or self.result.rows):
                 extra = _count(side.duplicate_rows or 0, "extra row")
@@ -207,6 +245,8 @@ class _Checks:
         if rows.missing is None or rows.unexpected is None:
             return
         which = " with a NULL key" if self.key else ""
+        if rows.repeated_keys:
+            which = " with a repeated or NULL key"
         # Rows that have a key were already reported as missing or extra keys.
         missing = rows.missing - (self.result.missing_keys or 0)
         extra = rows.unexpected - (self.result.extra_keys or 0)
@@ -216,6 +256,8 @@ class _Checks:
         yield from self._counted(
             "extra_rows", self.key, extra, "row", f"The target has {{}}{which} that the source lacks."
         )
+        sentence = "The source kept changing in {}, and the target never caught up with it."
+        yield from self._counted("rows_in_flight", self.key, rows.in_flight, "row", sentence)
         for name, changes in rows.columns.items():
             nulls = [f"{n:,} {how} NULL" for n, how in ((changes.to_null, "to"), (changes.from_null, "from")) if n]
             detail = f" ({', '.join(nulls)})" if nulls else ""

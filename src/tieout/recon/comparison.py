@@ -33,13 +33,25 @@ class Comparison:
     sample: "Comparison | None" = None
     """Where the differences were too many to fetch: the comparison of one key in ``one_in``."""
     one_in: int = 1
+    rolled_up: "Comparison | None" = None
+    """Under ``--rollup``: the comparison of each key's totals."""
+
+    @property
+    def paired(self) -> "Comparison":
+        """The comparison in which rows were paired."""
+        return self.rolled_up or self
 
 
 def compare(pair: Pair, plan: Plan, demand: Demand) -> Comparison:
     compared = plan.compared if demand.rows or demand.all_rows_fetched else plan.keys
     pair.workspace.expect_columns(len(compared))
-    strategy = choose_strategy(plan, demand, _placement(pair, plan, demand))
+    place = _placement(pair, plan, demand)
+    strategy = choose_strategy(plan, demand, place)
     task, found = _carry_out(pair, plan, strategy)
+    if demand.compares_repeats and found.matching.keys_repeat and found.matching.row_counts is None:
+        # An engine pairs only keys that are unique, so the rows are compared as if they were in two.
+        strategy = choose_strategy(plan, demand, replace(place, shares_engine=False))
+        task, found = _carry_out(pair, plan, strategy)
     if found.matching.too_many_differ:
         found = _count_where_they_are(task, found)
         _check_not_emptied(found)

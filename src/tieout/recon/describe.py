@@ -1,55 +1,78 @@
-"""From a comparison to a result that has everything but its findings: measures, samples, diagnosis and notes."""
+"""From a comparison to a result with its measures, its leniency and its notes."""
 
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import replace
 
 from tieout.model.credentials import without_credentials
 from tieout.model.reading import listed
 from tieout.model.schema import Kind
-from tieout.recon.arguments import parse_allowance, parse_amount
+from tieout.recon.arguments import TRANSFORM_FLAGS, parse_allowance, parse_amount, transforms_of
 from tieout.recon.comparison import Comparison
-from tieout.recon.diagnosis import diagnose
 from tieout.recon.diagnosis.file_habits import name_habits
 from tieout.recon.equality.pairing import SPREADSHEET_DIGITS, Pairing
-from tieout.recon.measure.groups import compare_groups
-from tieout.recon.measure.keys import with_repeated_keys
+from tieout.recon.excusing.remainder import Remainder
+from tieout.recon.measure.groups import GroupTotals, compare_groups, measure_groups
+from tieout.recon.opening.session import Session
 from tieout.recon.opening.visibility import Visibility
 from tieout.recon.plan.columns import Plan
 from tieout.recon.request import ReconcileRequest
-from tieout.recon.result import LOST_DIGITS, ComparedColumn, ReconcileResult, RowsResult, SideResult
-from tieout.recon.roles import ROLES, SOURCE
-from tieout.recon.rows.diff_file import write_differences, write_repeated_keys
-from tieout.recon.rows.differences import count_lost_digits, no_differences
+from tieout.recon.result import LOST_DIGITS, ComparedColumn, ReconcileResult, SideResult
+from tieout.recon.roles import ROLES
+from tieout.recon.rows.differences import count_lost_digits
 from tieout.recon.rows.fingerprint import fingerprint
 from tieout.recon.rows.long_values import LONG_BYTES
-from tieout.recon.rows.samples import list_repeated_keys, sample_differences, sample_repeated_keys
-from tieout.recon.sides import Side
+from tieout.recon.sides import Pair, Side
 from tieout.sources.dataset import Dataset
 
 
-def describe(request: ReconcileRequest, plan: Plan, found: Comparison, visibility: Visibility) -> ReconcileResult:
-    pair, tolerance = found.whole, parse_amount(request.tolerance, "--tolerance")
-    asked = {pair.source.dataset.column(name).name for name in listed(request.sum)}
-    sums = [pairing for pairing in plan.sums if pairing.name in asked]
+def describe_sides(request: ReconcileRequest, plan: Plan, found: Comparison, visibility: Visibility) -> ReconcileResult:
+    """What the first pass measured. Rows and groups are added once it is known which differences are excused."""
+    pair = found.whole
     missing_keys, extra_keys = found.matching.unmatched or (None, None)
     allowance = parse_allowance(request.allow_differences)
     return ReconcileResult(
-        rows=_rows(request, plan, found) if request.rows else None,
         source=_side(request, plan, found, pair.source),
         target=_side(request, plan, found, pair.target),
         key=[key.name for key in plan.keys],
-        sum=[pairing.name for pairing in sums],
-        tolerance=tolerance,
+        sum=[pairing.name for pairing in _asked_sums(request, plan, pair)],
+        tolerance=parse_amount(request.tolerance, "--tolerance"),
         missing_keys=missing_keys,
         extra_keys=extra_keys,
-        groups=compare_groups(pair, plan.by, sums, tolerance, request.show) if plan.by else None,
-        diagnosis=diagnose(found, plan, show_values=request.show > 0) if request.rows else [],
+        rows=None,
+        groups=None,
+        diagnosis=[],
         compared=[_compared_column(pairing) for pairing in (plan.compared if request.rows else plan.keys)],
         not_compared=plan.not_compared if request.rows else _unused_columns(plan, pair.source.dataset),
         leniency=list(_leniency(request, plan, found, visibility)),
         allow_differences=None if allowance is None else str(allowance),
         notes=[*visibility.notes, *_notes(request, plan, found)],
     )
+
+
+def _asked_sums(request: ReconcileRequest, plan: Plan, pair: Pair) -> list[Pairing]:
+    asked = {pair.source.dataset.column(name).name for name in listed(request.sum)}
+    return [pairing for pairing in plan.sums if pairing.name in asked]
+
+
+def measure_asked_groups(request: ReconcileRequest, plan: Plan, pair: Pair) -> list[GroupTotals] | None:
+    return measure_groups(pair, plan.by, _asked_sums(request, plan, pair)) if plan.by else None
+
+
+def with_groups(
+    result: ReconcileResult,
+    request: ReconcileRequest,
+    session: Session,
+    measured: list[GroupTotals],
+    remainder: Remainder | None,
+) -> ReconcileResult:
+    plan, pair = session.plan, session.pair
+    sums = _asked_sums(request, plan, pair)
+    if remainder:
+        measured = remainder.groups(measured, pair, plan, sums)
+    groups = compare_groups(
+        measured, plan.by, sums, tolerance=result.tolerance, judges_counts=not request.rollup, show=request.show
+    )
+    return replace(result, groups=groups)
 
 
 def _side(request: ReconcileRequest, plan: Plan, found: Comparison, side: Side) -> SideResult:
@@ -93,41 +116,16 @@ def _unused_columns(plan: Plan, source: Dataset) -> list[str]:
     return [column.name for column in source.columns if column.name not in used]
 
 
-def _rows(request: ReconcileRequest, plan: Plan, found: Comparison) -> RowsResult:
-    counts = found.matching.row_counts
-    if counts is None:
-        return RowsResult(status="invalid_keys", method=found.method, sample=_repeated_keys(request, plan, found))
-    differences = (found.sample or found).matching.differences
-    if request.diff_file is not None and not request.dry_run:
-        listed_rows = differences or no_differences(found.whole.workspace, plan.keys, plan.values)
-        write_differences(listed_rows, request.diff_file)
-    return RowsResult(
-        status="mismatch" if counts.in_all else "match",
-        method=found.method,
-        missing=counts.missing,
-        unexpected=counts.unexpected,
-        changed=counts.changed,
-        unchanged=found.totals[SOURCE].row_count - counts.missing - counts.changed,
-        columns=counts.columns,
-        sample=sample_differences(differences, request.show) if differences and request.show else [],
-    )
-
-
-def _repeated_keys(request: ReconcileRequest, plan: Plan, found: Comparison) -> list[dict[str, Any]]:
-    """The sample of the keys that repeat. It also writes them all, if a file was asked for."""
-    if not request.show and request.diff_file is None:
-        return []
-    whole, local = found.whole, found.matching.local
-    if local is None or not found.matching.local_is_whole:
-        local = whole.changed(lambda side: with_repeated_keys(whole, side, plan.keys, plan.keys)).fetch(plan.keys)
-    repeated = list_repeated_keys(local, plan.keys)
-    if request.diff_file is not None:
-        write_repeated_keys(repeated, plan.keys, request.diff_file, whole.workspace)
-    return sample_repeated_keys(repeated, plan.keys, request.show, whole.workspace)
-
-
 def _leniency(request: ReconcileRequest, plan: Plan, found: Comparison, visibility: Visibility) -> Iterator[str]:
+    for role, flag in enumerate(TRANSFORM_FLAGS):
+        for name, expression in transforms_of(request, role).items():
+            yield f"{flag} {name}={' '.join(str(expression).split())}"
+    if request.rollup:
+        yield f"--rollup {request.rollup}"
+    if request.repeated_keys == "compare":
+        yield "--repeated-keys compare"
     if request.rows:
+        yield from (f"--exclude {glob}" for glob in plan.excluding_globs)
         yield from plan.leniency.in_force
     local, differences = found.matching.local, found.matching.differences
     if local and differences:
@@ -141,6 +139,8 @@ def _notes(request: ReconcileRequest, plan: Plan, found: Comparison) -> Iterator
     grids = [side.dataset.grid for side in found.whole if side.dataset.grid]
     for grid in grids:
         yield from grid.notes
+    for side in found.whole:
+        yield from side.dataset.notes
     if request.rows:
         for pairing in plan.values:
             yield from _column_notes(pairing)

@@ -45,6 +45,12 @@ class ReconcileRequest(ReadFlags, Request):
     map: Mapping[str, str] | Names = field(
         default=(), metadata=flag("Pair a source column with a renamed target column.", "OLD=NEW")
     )
+    transform: Mapping[str, str] | Names = field(
+        default=(), metadata=flag("Compare this expression as the source's column.", "COL=EXPR")
+    )
+    target_transform: Mapping[str, str] | Names = field(
+        default=(), metadata=flag("Compare this expression as the target's column.", "COL=EXPR")
+    )
     allow_partial_view: bool = field(
         default=False, metadata=flag("Compare the visible rows of a table that a policy hides in part.")
     )
@@ -63,13 +69,17 @@ class ReconcileRequest(ReadFlags, Request):
     non_null: Names = field(default=(), metadata=flag("Compare this column's count of values.", "COL"))
     tolerance: Amount = field(default=0, metadata=flag("The gap that totals may have. Default: 0.", "AMOUNT"))
     by: Names = field(default=(), metadata=flag("Also compare counts and totals for each group.", "COL[:day|:month]"))
+    rollup: Literal["source", "target"] | None = field(
+        default=None,
+        metadata=flag("This side has many rows for each key: compare their totals.", needs=("key", "sum")),
+    )
 
     # Row by row
     rows: bool = field(default=False, metadata=flag("Compare row by row, and diagnose the differences."))
     column: Names = field(
         default=(), metadata=flag("Compare only these columns.", "COL", needs=("rows",), unless="fingerprint")
     )
-    exclude: Names = field(default=(), metadata=flag("Leave this column out.", "COL"))
+    exclude: Names = field(default=(), metadata=flag("Leave out this column, or those that a glob matches.", "COL"))
     column_tolerance: Mapping[str, Amount] | Names = field(
         default=(), metadata=flag("Allow a gap of 0.01, 0.1% or 1ms.", "COL=VALUE", needs=("rows", "key"))
     )
@@ -79,6 +89,9 @@ class ReconcileRequest(ReadFlags, Request):
     exact_precision: bool = field(
         default=False, metadata=flag("Do not forgive digits that a coarser time column lost.")
     )
+    repeated_keys: Literal["invalid_keys", "compare"] = field(
+        default="invalid_keys", metadata=flag("Fail on a key that repeats, or compare its rows as a multiset.")
+    )
     allow_differences: Amount | None = field(
         default=None,
         metadata=flag("Pass with this many differing rows, or a share such as 0.01%.", "N", needs=("rows",)),
@@ -86,7 +99,17 @@ class ReconcileRequest(ReadFlags, Request):
     method: Literal["auto", "exact", "checksum"] = field(default="auto", metadata=flag("How to find them."))
     show: int = field(default=0, metadata=flag("Print up to N differing rows or groups, values and all.", "N"))
     diff_file: str | Path | None = field(
-        default=None, metadata=flag("Write every difference to .parquet, .csv or .jsonl.", "PATH", needs=("rows",))
+        default=None,
+        metadata=flag("Write every difference to .parquet, .csv, .jsonl or .xlsx.", "PATH", needs=("rows",)),
+    )
+    accepted: str | Path | None = field(
+        default=None, metadata=flag("Excuse the differences that were kept in this diff file.", "FILE", needs=("rows",))
+    )
+    recheck: int = field(
+        default=0, metadata=flag("Read the differing keys again, up to N times.", "N", needs=("rows", "key"))
+    )
+    recheck_wait: str | float | None = field(
+        default=None, metadata=flag("The wait before each recheck. Default: 10s.", "DURATION", needs=("recheck",))
     )
     repair_sql: str | Path | None = field(
         default=None,

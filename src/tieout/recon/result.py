@@ -16,6 +16,7 @@ from tieout.recon.schema_diff.result import SchemaDifference
 
 LOST_DIGITS = " lost digits"
 """How an entry of ``leniency`` ends if it counts the cells that a coarser type could not hold whole."""
+_MOST_NAMED = 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +47,10 @@ class RowsResult:
     unexpected: int | None = None
     changed: int | None = None
     unchanged: int | None = None
+    accepted: int | None = None
+    settled: int | None = None
+    in_flight: int | None = None
+    repeated_keys: int | None = None
     columns: Mapping[str, ColumnChanges] = field(default_factory=dict)
     sample: Sequence[Mapping[str, Any]] = field(default_factory=list, repr=False)
 
@@ -101,6 +106,9 @@ class ReconcileResult:
             found.append(f"totals within {self.tolerance:,f}")
         if self.allow_differences:
             found.append(f"up to {self.allow_differences} of the rows may differ")
+        if self.rows and self.not_compared:
+            named, rest = self.not_compared[:_MOST_NAMED], len(self.not_compared) - _MOST_NAMED
+            found.append(f"{', '.join(named)}{f' and {rest:,} more' if rest > 0 else ''} not compared")
         return found
 
     @property
@@ -114,7 +122,8 @@ class ReconcileResult:
         }[self.completeness]
         if not self.passed:
             types = ", ".join(dict.fromkeys(finding.type for finding in self.anomalies))
-            return f"FAILED: {self.target.table} does not tie out with {self.source.table} ({types}). {completeness}"
+            outcome = f"FAILED: {self.target.table} does not tie out with {self.source.table} ({types})."
+            return " ".join([outcome, *_stated(self.in_force), completeness])
         return " ".join(["PASSED:", self._agreement(), *self._caveats(), completeness])
 
     def _caveats(self) -> list[str]:
@@ -123,21 +132,28 @@ class ReconcileResult:
             caveats.append(f"{'; '.join(lost)} to a coarser type, which --exact-precision would fail.")
         if "allow_partial_view" in self.leniency:
             caveats.append("Only what this account can see was compared.")
-        return caveats
+        return [*caveats, *_stated([entry for entry in self.in_force if entry not in lost])]
+
+    def _excused(self) -> str:
+        """The start of a passing verdict, if some differences were excused."""
+        counts = {"accepted": self.rows.accepted, "settled": self.rows.settled} if self.rows else {}
+        phrases = [f"{count:,} {how} difference{'s' * (count > 1)}" for how, count in counts.items() if count]
+        return f"{self.target.table} passed with {' and '.join(phrases)}; otherwise " if phrases else ""
 
     def _agreement(self) -> str:
         count = self.source.row_count
         if not count and not self.target.row_count:
             return "both sides are empty, so nothing was compared."
         if self.rows and self.rows.status != "match":
-            return f"the rows that differ are within --allow-differences {self.allow_differences}."
-        asked = {"counts": True, "keys": self.key, "totals": self.sum, "rows": self.rows}
+            return f"{self._excused()}the rows that differ are within --allow-differences {self.allow_differences}."
+        is_rolled_up = any(entry.startswith("--rollup") for entry in self.leniency)
+        asked = {"counts": not is_rolled_up, "keys": self.key, "totals": self.sum, "rows": self.rows}
         *others, last = [name for name, was_asked in asked.items() if was_asked]
         listed = f"{', '.join(others)} and {last}" if others else last
         empty = [name for name in self.sum if not self.source.non_null[name] and not self.target.non_null[name]]
         caveat = f" Nothing was compared in {', '.join(empty)}: it holds only NULLs." if empty else ""
         rows = "1 row" if count == 1 else f"{count:,} rows"
-        return f"{listed} agree over {rows}.{caveat}"
+        return f"{self._excused()}{listed} agree over {rows}.{caveat}"
 
     def to_dict(self) -> dict[str, Any]:
         fields = {name: value for name, value in asdict(self).items() if name not in ("anomalies", "statements")}
@@ -151,3 +167,7 @@ class ReconcileResult:
 
     def __repr__(self) -> str:
         return f"<ReconcileResult {' '.join([self.verdict, *(finding.message for finding in self.anomalies)])}>"
+
+
+def _stated(in_force: Sequence[str]) -> list[str]:
+    return [f"In force: {'; '.join(in_force)}."] if in_force else []

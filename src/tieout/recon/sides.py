@@ -18,7 +18,7 @@ from tieout.sources.dataset import Dataset
 from tieout.sources.normal_forms import MACROS, TEXT, Normalised
 from tieout.sources.parquet.reader import find_damage
 from tieout.sql.relation import Relation, aliased
-from tieout.sql.text import every
+from tieout.sql.text import Params, every
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -42,6 +42,8 @@ class Side:
     fields: Mapping[Column, Field] | None = None
     """Where each of the dataset's columns is, if ``relation`` does not have them by their own names."""
     fetched_rows: int | None = None
+    is_normal: bool = False
+    """Whether the fields hold text that is in its normal form already."""
 
     @property
     def dialect(self) -> Dialect:
@@ -49,7 +51,11 @@ class Side:
 
     def field(self, pairing: Pairing) -> Field:
         column = pairing.columns[self.role]
-        return self.fields[column] if self.fields else (self.dialect.value(column), column)
+        if self.fields:
+            return self.fields[column]
+        if self.dataset.grid and column in self.dataset.made:
+            return self.dialect.quote(column.name), FETCHED_TEXT
+        return self.dialect.value(column), column
 
     def value(self, pairing: Pairing) -> str:
         value, _ = self.field(pairing)
@@ -70,8 +76,8 @@ class Side:
         """Whether the dataset's engine enforces that these columns never repeat."""
         return self.dataset.is_unique([key.columns[self.role] for key in keys])
 
-    def where(self, condition: str) -> "Side":
-        return replace(self, relation=self.relation.where(condition))
+    def where(self, condition: str, params: Params | None = None) -> "Side":
+        return replace(self, relation=self.relation.where(condition, params))
 
     def renamed(self, pairings: Sequence[Pairing], prefix: str, relation: Relation | None = None) -> "Side":
         """The side in a relation that has these columns' values under numbered names."""
@@ -151,7 +157,7 @@ class Pair:
         except TieoutError as error:
             if error.type not in ("query", "data"):
                 raise
-            files = [file for side in self if not side.dataset.grid for file in side.dataset.files]
+            files = [file for side in self for file in side.dataset.files if file.format == "parquet"]
             raise find_damage(files, self.workspace) or error from None
 
     # The forms in which values are compared
@@ -170,7 +176,7 @@ class Pair:
         """For a side in the workspace: its value as text in its normal form."""
         self.workspace.define(MACROS)
         # A text file's cells got their normal form when they were given their kinds.
-        if side.dataset.grid:
+        if side.dataset.grid or side.is_normal:
             return Normalised(side.value(pairing))
         return Normalised(side.text(pairing), normal_form(pairing, side.role, TEXT))
 

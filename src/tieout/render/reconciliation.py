@@ -51,8 +51,14 @@ def _total(side: Json, name: str) -> str:
 def rows_sentence(rows: Json) -> str:
     if rows["status"] == "invalid_keys":
         return "Rows cannot be paired, since keys repeat."
-    counts = ", ".join(f"{rows[name]:,} {name}" for name in ("unchanged", "changed", "missing", "unexpected"))
-    return f"Rows: {counts} (method: {rows['method']})."
+    counts = [f"{rows[name]:,} {name}" for name in ("unchanged", "changed", "missing", "unexpected")]
+    counts += [
+        f"{rows[name]:,} {name.replace('_', ' ')}" for name in ("accepted", "settled", "in_flight") if rows[name]
+    ]
+    sentence = f"Rows: {', '.join(counts)} (method: {rows['method']})."
+    if rows["repeated_keys"]:
+        sentence += f" The rows of {counted(rows['repeated_keys'], 'repeated key')} were compared as multisets."
+    return sentence
 
 
 def repair_sentence(repair: Json) -> str:

@@ -32,6 +32,11 @@ class Dataset:
     where: str | None = None
     """The filters as the user wrote them."""
     filter_columns: frozenset[str] = frozenset()
+    made: Mapping[Column, str] = field(default_factory=dict)
+    """The columns that transforms make, each with its expression."""
+    made_from: Relation | None = None
+    """For text files: the typed cells that those expressions read."""
+    notes: Sequence[str] = ()
 
     def filtered(self, filters: Mapping[str, str], values_of: Callable[[frozenset[str]], Params]) -> "Dataset":
         """Only the rows that pass a user's filters, each of which is given under the name that an error calls it.
@@ -79,11 +84,13 @@ class Dataset:
 
     def filtered_columns(self) -> dict[str, Column]:
         """The columns that the filters mention, by the names that the filters use."""
-        return {name: column for name in sorted(self.filter_columns) if (column := self.find(name))}
+        # A filter sees the columns as they are before any transform.
+        own = replace(self, columns=self.grid.columns) if self.grid else self
+        return {name: column for name in sorted(self.filter_columns) if (column := own.find(name))}
 
     def is_unique(self, columns: Sequence[Column]) -> bool:
         """Whether the engine enforces that these columns never repeat."""
-        names = {column.name for column in columns}
+        names = {column.name for column in columns if column not in self.made}
         keys = self.table.keys if self.table else ()
         return any(key.enforced and names >= set(key.columns) for key in keys)
 

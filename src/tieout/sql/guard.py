@@ -55,6 +55,21 @@ def guard_filter(text: str, dialect: str, what: str) -> Guarded:
     return guarded
 
 
+def guard_expression(text: str, dialect: str, what: str) -> Guarded:
+    """One value for each row. An aggregate would fold the rows into one, and an unnesting would drop some."""
+    wrong = f'{what} takes one SQL expression that gives a value for each row, such as "amount=cents / 100.0".'
+    guarded, tree = _guard(text, dialect, what, wrong, exp.Condition)
+    changes_rows = tree.find_all(exp.AggFunc, exp.Explode, exp.Unnest, exp.ExplodingGenerateSeries)
+    for function in changes_rows:
+        # With several arguments, SQLite's min and max are no aggregates.
+        is_scalar = isinstance(function, exp.Min | exp.Max) and function.expressions
+        if not is_scalar and not function.find_ancestor(exp.Window, exp.Query):
+            raise TieoutError("usage", wrong)
+    if isinstance(tree.unnest(), exp.Star | exp.Tuple | exp.Alias):
+        raise TieoutError("usage", wrong)
+    return guarded
+
+
 def guard_aggregate(text: str, dialect: str, what: str) -> Guarded:
     """One expression that sums up the rows. Some engines would answer a bare column with one row's value."""
     wrong = f'{what} must be one SQL aggregate, such as "sum(amount)".'

@@ -5,6 +5,7 @@ from dataclasses import replace
 from tieout.recon.comparison import Comparison
 from tieout.recon.diagnosis.cells import explain_cells
 from tieout.recon.diagnosis.fan_out import explain_repeats
+from tieout.recon.diagnosis.lag import explain_lag, suggests_lag
 from tieout.recon.diagnosis.missing import explain_missing
 from tieout.recon.diagnosis.pattern import Diagnosis
 from tieout.recon.plan.columns import Plan
@@ -19,6 +20,7 @@ def diagnose(found: Comparison, plan: Plan, *, show_values: bool) -> list[Diagno
         sampled = diagnose(found.sample, plan, show_values=show_values)
         return [replace(item, detail=f"From a sample: {item.detail}") for item in sampled]
     if found.matching.differences is None:
-        return explain_repeats(found, plan) if found.matching.keys_repeat else []
-    cells = explain_cells(found.matching.differences, show_values)
-    return [*cells, *explain_missing(found, found.matching.differences, show_values)]
+        return explain_repeats(found, plan) if found.matching.keys_repeat and not found.matching.row_counts else []
+    differences = found.matching.differences
+    patterns = [*explain_cells(differences, show_values), *explain_missing(found, differences, show_values)]
+    return [*patterns, *explain_lag(found, differences, missing_are_explained=any(map(suggests_lag, patterns)))]

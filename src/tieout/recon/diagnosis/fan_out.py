@@ -21,6 +21,9 @@ def explain_repeats(found: Comparison, plan: Plan) -> list[Diagnosis]:
 
 
 def _explain(found: Comparison, plan: Plan, side: Side) -> Diagnosis | None:
+    # Under a roll-up, a side no longer has the columns that could tell.
+    if side.fields:
+        return None
     # Every column counts, compared or not: the one that a join brought in is often on one side only.
     keys = {pairing.columns[side.role] for pairing in plan.keys}
     columns = [column for column in side.dataset.columns if column not in keys and column.kind != Kind.OTHER]

@@ -22,6 +22,7 @@ MAX_GROUPS = 250_000
 # How many characters of a timestamp's text name its day or its month.
 _GRAIN_LENGTHS = {"day": len("2030-01-31"), "month": len("2030-01")}
 Label = tuple[str | None, ...]
+GroupTotals = dict[Label, Totals]
 
 
 @dataclass(frozen=True)
@@ -34,14 +35,25 @@ class Groups:
     sample: Sequence[dict[str, Any]]
 
 
-def compare_groups(
-    pair: Pair, by: Sequence[Grouping], sums: Sequence[Pairing], tolerance: Decimal, show: int
-) -> Groups:
+def measure_groups(pair: Pair, by: Sequence[Grouping], sums: Sequence[Pairing]) -> list[GroupTotals]:
+    """For the source and the target."""
     pair.workspace.run.progress("Comparing groups")
-    if not all(map(_engines_label_alike, by)):
+    if not all(map(_engines_label_alike, by)) and not all(side.is_normal for side in pair):
         pair = pair.fetch([*(grouping.pairing for grouping in by), *sums])
-    source, target = pair.each(lambda side: _totals_by_label(pair, side, by, sums))
-    no_rows = Totals(0, 0, {pairing.name: Decimal(0) for pairing in sums}, {})
+    return pair.each(lambda side: _totals_by_label(pair, side, by, sums))
+
+
+def compare_groups(
+    measured: Sequence[GroupTotals],
+    by: Sequence[Grouping],
+    sums: Sequence[Pairing],
+    *,
+    tolerance: Decimal,
+    judges_counts: bool,
+    show: int,
+) -> Groups:
+    source, target = measured
+    no_rows = Totals.of_no_rows(sums)
     labels = source.keys() | target.keys()
     differing: dict[Label, tuple[Totals, Totals]] = {}
     differing_totals = 0
@@ -49,7 +61,7 @@ def compare_groups(
         before, after = source.get(label, no_rows), target.get(label, no_rows)
         sums_differ = any(totals_differ(before.sums[name], after.sums[name], tolerance) for name in no_rows.sums)
         differing_totals += sums_differ
-        if sums_differ or before.row_count != after.row_count:
+        if sums_differ or (judges_counts and before.row_count != after.row_count):
             differing[label] = (before, after)
     first = sorted(differing, key=lambda label: list(map(_sort_key, label, by)))[:show]
     sample = [_sample_entry(label, differing[label], by) for label in first]
@@ -74,7 +86,7 @@ def _engines_label_alike(grouping: Grouping) -> bool:
     return pairing.pushdown >= Pushdown.MATCH_KEYS
 
 
-def _totals_by_label(pair: Pair, side: Side, by: Sequence[Grouping], sums: Sequence[Pairing]) -> dict[Label, Totals]:
+def _totals_by_label(pair: Pair, side: Side, by: Sequence[Grouping], sums: Sequence[Pairing]) -> GroupTotals:
     labels = aliased((_label(pair, side, grouping) for grouping in by), "tie_by_")
     names = [f"tie_by_{at}" for at in range(len(by))]
     inner = side.relation.select([*labels, *aliased(map(side.value, sums), "tie_sum_")])

@@ -29,6 +29,21 @@ class Totals:
         """The rows in which no part of the key is NULL."""
         return self.row_count - self.null_keys
 
+    def plus(self, other: "Totals", sign: int = 1) -> "Totals":
+        """With the totals of more rows added, or with a ``sign`` of -1 taken away."""
+        sums = {name: EXACT.fma(other.sums[name], sign, total) for name, total in self.sums.items()}
+        return Totals(
+            self.row_count + sign * other.row_count,
+            self.null_keys + sign * other.null_keys,
+            {name: without_trailing_zeros(total) for name, total in sums.items()},
+            {name: count + sign * other.non_null[name] for name, count in self.non_null.items()},
+        )
+
+    @classmethod
+    def of_no_rows(cls, sums: Sequence[Pairing]) -> "Totals":
+        names = [pairing.name for pairing in sums]
+        return cls(0, 0, dict.fromkeys(names, Decimal(0)), dict.fromkeys(names, 0))
+
 
 class TotalsQuery:
     """The aggregates that a scan must select for a side's totals, and how to read what it returns."""
@@ -76,10 +91,14 @@ def _count_keyed(side: Side, keys: Sequence[Pairing]) -> str:
 
 
 def _addend(side: Side, pairing: Pairing) -> Field:
-    """A spreadsheet's numbers are added as it shows them, unless the other side's are floats with all their digits."""
     value, column = side.field(pairing)
+    return as_added(pairing, side.role, value), column
+
+
+def as_added(pairing: Pairing, role: int, value: str) -> str:
+    """A spreadsheet's numbers are added as it shows them, unless the other side's are floats with all their digits."""
     meets_floats = any(one.kind == Kind.FLOAT for one in pairing.columns)
-    return (value if meets_floats else as_shown(pairing, side.role, value)), column
+    return value if meets_floats else as_shown(pairing, role, value)
 
 
 def _add(values: Iterable[Any]) -> Decimal:

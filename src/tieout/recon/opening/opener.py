@@ -1,20 +1,23 @@
 """Opening the datasets that a request names: tables, queries or files, with their filters."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tieout import settings
 from tieout.engines.base import Engine
 from tieout.engines.registry import open_engine
+from tieout.engines.run import Run
 from tieout.engines.urls import parse_connection
 from tieout.engines.workspace import Workspace
 from tieout.model.connection import Connection
 from tieout.model.errors import TieoutError
 from tieout.model.names import shown
-from tieout.model.schema import Column
+from tieout.model.schema import Column, Kind
 from tieout.model.typed_text import TypedText
-from tieout.recon.arguments import assigned
+from tieout.recon.arguments import TRANSFORM_FLAGS, assigned, transforms_of
 from tieout.recon.request import ReconcileRequest
 from tieout.recon.roles import ROLES, SOURCE, TARGET
 from tieout.sources.database import find_table, open_query, query_relation
@@ -26,6 +29,9 @@ from tieout.sources.text.header import MAX_COLUMNS, Expected, loose_name
 from tieout.sources.text.reader import TextFiles, read_beside, read_both
 from tieout.sql.relation import Relation
 from tieout.sql.text import Params
+
+if TYPE_CHECKING:
+    from tieout.sql.file_references import FileReferences
 
 
 def connection_of(request: ReconcileRequest, role: str) -> Connection:
@@ -41,12 +47,16 @@ def connection_of(request: ReconcileRequest, role: str) -> Connection:
 class Opener:
     """Opens the datasets of one request. Those with the same connection share it, and so its snapshot."""
 
-    def __init__(self, request: ReconcileRequest, workspace: Workspace) -> None:
+    def __init__(self, request: ReconcileRequest, workspace: Workspace, session: Run) -> None:
+        """The connections belong to ``session``, and close with it. One that becomes the workspace outlives it."""
         self._request = request
+        self._session = session
         self._workspace = workspace
         self._params = assigned(request.param, "--param")
         self._used_params: set[str] = set()
         self._engines: dict[str, Engine] = {}
+        queries = {role: getattr(request, f"{role}_query") for role in ROLES}
+        self._queries = {role: _labelled(text, role) for role, text in queries.items() if text is not None}
 
     def open_all(self) -> list[Dataset]:
         """The source, the target, and the ledger of keys if the request names one."""
@@ -58,27 +68,36 @@ class Opener:
 
     def _open_both(self) -> tuple[Dataset, Dataset]:
         # Databases are opened first, since one of them may become the workspace.
-        order = sorted(ROLES, key=lambda role: self._is_file(getattr(self._request, role)))
-        opened = {role: self._open(role) for role in order}
+        opened: dict[str, Dataset | TextFiles] = {}
+        for role in sorted(ROLES, key=self._turn_to_open):
+            opened[role] = self._open(role, list(opened.values()))
         both = self._read_text_files(opened[ROLES[SOURCE]], opened[ROLES[TARGET]])
         for dataset in both:
             _check_columns(dataset)
         source, target = (self._filtered(dataset, role) for dataset, role in zip(both, ROLES, strict=True))
+        are_the_same_rows = source.origin == target.origin and _filter_texts(source) == _filter_texts(target)
+        source, target = self._transformed(source, SOURCE, target), self._transformed(target, TARGET, source)
         if unused := sorted(set(self._params) - self._used_params):
             advice = f"Write :{unused[0]} in a filter or query."
             raise TieoutError("usage", f"--param {shown(unused[0])} is not used. {advice}")
-        if source.origin == target.origin and _filter_texts(source) == _filter_texts(target):
+        if are_the_same_rows and source.made == target.made:
             raise TieoutError("usage", "The source and the target are the same rows, which proves nothing. Check both.")
         return source, target
 
-    def _open(self, role: str) -> Dataset | TextFiles:
-        query = getattr(self._request, f"{role}_query")
-        return self._find(getattr(self._request, role), role) if query is None else self._query(query, role)
+    def _turn_to_open(self, role: str) -> tuple[bool, bool]:
+        """A query over files comes last, since the other side shows which of their columns are text."""
+        return self._files_in_query(role) is not None, self._is_file(getattr(self._request, role))
+
+    def _open(self, role: str, others: Sequence[Dataset | TextFiles]) -> Dataset | TextFiles:
+        if role not in self._queries:
+            return self._find(getattr(self._request, role), role)
+        return self._query(role, [other for other in others if isinstance(other, Dataset)])
 
     def _engine(self, role: str) -> Engine:
         connection = connection_of(self._request, role)
         if connection.url not in self._engines:
-            self._engines[connection.url] = open_engine(connection, self._workspace.run)
+            owner = self._workspace.run if self._workspace.would_adopt(connection) else self._session
+            self._engines[connection.url] = open_engine(connection, owner)
             self._workspace.offer(self._engines[connection.url])
         return self._engines[connection.url]
 
@@ -124,16 +143,39 @@ class Opener:
                 raise TieoutError("not_found", f"No file or table {shown(name)}. Check the path.") from None
             raise
 
-    def _query(self, text: str, role: str) -> Dataset:
-        engine, label = self._engine(role), f"({role} query)"
-        if text.startswith("@"):
-            # That module loads the YAML parser, which most runs do not need.
-            from tieout.config_file import read_text
+    def _query(self, role: str, others: Sequence[Dataset]) -> Dataset:
+        label, text = self._queries[role]
+        flag, references = f"--{role}-query", self._files_in_query(role)
+        engine = self._workspace.engine if references else self._engine(role)
+        query = query_relation(engine, text, flag, self._values_of)
+        if references is None:
+            return open_query(engine, self._with_typed_text(query, engine), label=label, flag=flag)
+        from tieout.sources.file_queries import QueriedFiles
 
-            label, text = text, read_text(text[1:], "query")
-        flag = f"--{role}-query"
-        relation = self._with_typed_text(query_relation(engine, text, flag, self._values_of), engine)
-        return open_query(engine, relation, label=label, flag=flag)
+        files = QueriedFiles(references, self._text_names(others), read_options_of(self._request), self._workspace)
+        relation = self._with_typed_text(files.around(query), engine)
+        return files.described_in(open_query(engine, relation, label=label, flag=flag), query)
+
+    def _files_in_query(self, role: str) -> "FileReferences | None":
+        """What a side's query reads, if that is files. A connection to DuckDB reads files by its own rules."""
+        if role not in self._queries or not self._request.allow_files:
+            return None
+        with suppress(TieoutError):
+            if connection_of(self._request, role).engine == "duckdb":
+                return None
+        # That module loads the SQL parser, which most runs do not need.
+        from tieout.sql.file_references import file_references
+
+        _, text = self._queries[role]
+        return file_references(text, lambda name: has_file_ending(name) or name.endswith("*"))
+
+    def _text_names(self, others: Sequence[Dataset]) -> set[str]:
+        """The loose names of the columns that these datasets hold as text, and of those that are mapped to them."""
+        names = {loose_name(column.name) for other in others for column in other.columns if column.kind == Kind.TEXT}
+        for old, new in assigned(self._request.map, "--map").items():
+            if names & {loose_name(old), loose_name(new)}:
+                names |= {loose_name(old), loose_name(new)}
+        return names
 
     # Text files
 
@@ -156,9 +198,24 @@ class Opener:
 
     def _mapped_names(self) -> frozenset[str]:
         mapped = assigned(self._request.map, "--map")
-        return frozenset(loose_name(name) for name in (*mapped, *mapped.values()))
+        made = (name for role in (SOURCE, TARGET) for name in transforms_of(self._request, role))
+        return frozenset(loose_name(name) for name in (*mapped, *mapped.values(), *made))
 
-    # Filters
+    # Filters and transforms
+
+    def _transformed(self, dataset: Dataset, role: int, other: Dataset) -> Dataset:
+        given = transforms_of(self._request, role)
+        if not given:
+            return dataset
+        # That module loads the SQL parser, which most runs do not need.
+        from tieout.recon.opening.transforms import Transforms
+
+        transforms = Transforms.of(dataset, given, TRANSFORM_FLAGS[role], self._values_of)
+        if dataset.grid is None:
+            return transforms.on_a_relation(dataset)
+        return transforms.on_text_files(
+            dataset, self._text_names([other]), read_options_of(self._request), self._workspace
+        )
 
     def _filtered(self, dataset: Dataset, role: str) -> Dataset:
         filtered = dataset.filtered(self._filters(role), self._values_of)
@@ -186,6 +243,16 @@ class Opener:
         self._used_params |= names
         values = {name: self._params[name] for name in names}
         return {name: value.meaning if isinstance(value, TypedText) else value for name, value in values.items()}
+
+
+def _labelled(query: str, role: str) -> tuple[str, str]:
+    """What reports call a query, and its text."""
+    if not query.startswith("@"):
+        return f"({role} query)", query
+    # That module loads the YAML parser, which most runs do not need.
+    from tieout.config_file import read_text
+
+    return query, read_text(query[1:], "query")
 
 
 def _check_columns(dataset: Dataset) -> None:

@@ -10,11 +10,12 @@ from tieout.recon.equality.pairing import Pairing
 from tieout.recon.roles import SOURCE
 from tieout.sources.dataset import Dataset
 from tieout.sources.files import ReadOptions
-from tieout.sources.normal_forms import MACROS, TEXT
+from tieout.sources.normal_forms import MACROS, TEXT, Normalised, select_normalised
 from tieout.sources.text.cell_types import are_json_values
 from tieout.sources.text.conventions import TextColumn, check_date_formats
+from tieout.sources.text.exact_cells import ROW_NUMBER
 from tieout.sources.text.normalised import NormalisedTable
-from tieout.sql.relation import Relation
+from tieout.sql.relation import Relation, aliased
 from tieout.sql.text import every
 
 _FILTER_TYPES = {
@@ -57,11 +58,31 @@ def with_kinds(
     table = NormalisedTable(grid, columns, normalisers, options, workspace)
     table.fill()
     engine.look_up(f"DROP TABLE {grid.table}")
-    names = [f"{alias} AS {engine.dialect.quote(text.column.name)}" for alias, text in columns.items()]
-    source = f"SELECT {', '.join(names)} FROM {table.name}"
+    quote = engine.dialect.quote
+    made = {column.name: f"m{at}" for at, column in enumerate(dataset.made)}
+    cells = {text.column.name: alias for alias, text in columns.items()} | made
+    rows = Relation(table.name, params=dataset.relation.params)
     if dataset.relation.filters:
-        source += f" WHERE n IN ({_rows_that_pass(dataset, columns, table.name)})"
-    return replace(dataset, relation=Relation(f"({source})", params=dataset.relation.params))
+        rows = rows.where(f"n IN ({_rows_that_pass(dataset, columns, table.name)})")
+    if made:
+        rows = Relation(f"{table.name} JOIN {_made_cells(dataset, role, paired, rows, workspace).source} USING (n)")
+    source = rows.select(f"{alias} AS {quote(name)}" for name, alias in cells.items())
+    return replace(dataset, relation=Relation(f"({source})", params=rows.params))
+
+
+def _made_cells(
+    dataset: Dataset, role: int, paired: Mapping[Column, Pairing], rows: Relation, workspace: Workspace
+) -> Relation:
+    """What the transforms give for these rows, in its normal form, as ``m0`` and so on beside ``n``."""
+    assert dataset.made_from is not None
+    dialect = workspace.engine.dialect
+    inputs = dataset.made_from.where(f"{ROW_NUMBER} IN ({rows.select(['n'])})", rows.params)
+    values = Relation(f"({inputs.select([ROW_NUMBER, *aliased(dataset.made.values(), 'tie_made_')])})")
+    cells = {"n": Normalised(ROW_NUMBER)}
+    for at, column in enumerate(dataset.made):
+        text = dialect.text(dialect.value(replace(column, name=f"tie_made_{at}")), column)
+        cells[f"m{at}"] = Normalised(text, normal_form(paired[column], role, TEXT) if column in paired else TEXT)
+    return workspace.keep(select_normalised(values, cells), inputs.params)
 
 
 def _compares_json_values(pairing: Pairing) -> bool:

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 
 from tieout.model.errors import TieoutError
 from tieout.model.names import shown
 from tieout.model.reading import listed
-from tieout.model.schema import INSTANTS, NUMBERS, TEXTS, Kind
+from tieout.model.schema import INSTANTS, NUMBERS, TEXTS, Column, Kind
 from tieout.recon.arguments import assigned, parse_tolerance
 from tieout.recon.equality.pairing import Leniency, Pairing
 from tieout.recon.plan.partners import Partners, SideColumn
@@ -37,10 +38,17 @@ class Plan:
     one_sided: Sequence[SideColumn] = ()
     not_compared: Sequence[str] = ()
     leniency: Leniency = field(default_factory=Leniency)
+    excluding_globs: Sequence[str] = ()
+    """The globs of ``--exclude`` that matched a column."""
 
     @property
     def compared(self) -> list[Pairing]:
         return [*self.keys, *self.values]
+
+    @property
+    def measured(self) -> list[Pairing]:
+        """The pairings that are totalled, counted or grouped by."""
+        return [*self.sums, *self.non_null, *(grouping.pairing for grouping in self.by)]
 
     @property
     def read(self) -> list[Pairing]:
@@ -102,7 +110,7 @@ def _with_values(plan: Plan, request: ReconcileRequest, partners: Partners) -> P
             values[column.name] = replace(pairing, leniency=leniency, exact_precision=request.exact_precision)
         else:
             one_sided.append(SideColumn(role, column))
-    if not values and not plan.keys:
+    if not values and (request.rollup or not plan.keys):
         raise TieoutError("usage", "No column is left to compare. Check --column and --exclude.")
     for name, amount in assigned(request.column_tolerance, "--column-tolerance").items():
         column = partners.source.column(name)
@@ -115,6 +123,11 @@ def _with_values(plan: Plan, request: ReconcileRequest, partners: Partners) -> P
         one_sided=one_sided if request.rows else (),
         not_compared=[column.name for role, column in candidates if role == TARGET or column.name not in values],
         leniency=leniency,
+        excluding_globs=[
+            name
+            for name in listed(request.exclude)
+            if _is_glob(name, partners) and _excluded_by(name, candidates, partners)
+        ],
     )
 
 
@@ -128,5 +141,26 @@ def _beside_the_key(plan: Plan, partners: Partners) -> list[SideColumn]:
 
 def _narrowed(columns: Sequence[SideColumn], request: ReconcileRequest, partners: Partners) -> list[SideColumn]:
     chosen = {partners.on_either_side(name) for name in listed(request.column)} or set(columns)
-    excluded = {partners.on_either_side(name) for name in listed(request.exclude)}
+    if request.rollup:
+        chosen = {partners.on_either_side(name) for name in listed(request.sum)}
+    excluded = {column for name in listed(request.exclude) for column in _excluded_by(name, columns, partners)}
     return [column for column in columns if column in chosen and column not in excluded]
+
+
+def _is_glob(name: str, partners: Partners) -> bool:
+    """A column's own name is never a glob, whatever characters it holds."""
+    is_a_column = any(column.name == name for side in (partners.source, partners.target) for column in side.columns)
+    return any(mark in name for mark in "*?") and not is_a_column
+
+
+def _excluded_by(name: str, columns: Sequence[SideColumn], partners: Partners) -> list[SideColumn]:
+    if not _is_glob(name, partners):
+        return [partners.on_either_side(name)]
+    # Brackets are common in the names of a spreadsheet's columns, so they stand for themselves.
+    pattern = name.casefold().replace("[", "[[]")
+
+    def matches(role: int, column: Column) -> bool:
+        both = (column, partners.of.get(column, column)) if role == SOURCE else (column,)
+        return any(fnmatchcase(one.name.casefold(), pattern) for one in both)
+
+    return [column for column in columns if matches(*column)]

@@ -39,6 +39,8 @@ class Demand:
     method: str = "auto"
     all_rows_fetched: bool = False
     """Both sides must be in the workspace whole, as for a fingerprint."""
+    compares_repeats: bool = False
+    """The rows of a key that repeats are compared as multisets."""
     all_differences_fetched: bool = False
     """Every difference must be in the workspace, however many there are, as for a file of them."""
 
@@ -75,6 +77,7 @@ class Strategy:
     values: Sequence[Pairing] = ()
     """The columns that are read beside the key."""
     compares_rows: bool = False
+    compares_repeats: bool = False
     checksums: ChecksumPlan | None = None
     most_fetched: int | None = None
     """With more differing rows than this, the engine counts them itself."""
@@ -85,7 +88,9 @@ def choose_strategy(plan: Plan, demand: Demand, place: Placement) -> Strategy:
     values = plan.values if demand.rows or demand.all_rows_fetched else ()
     if not keys and not values:
         return Strategy(route=Route.TOTALS_ONLY)
-    fetching = Strategy(route=Route.FETCHED, values=values, compares_rows=demand.rows)
+    fetching = Strategy(
+        route=Route.FETCHED, values=values, compares_rows=demand.rows, compares_repeats=demand.compares_repeats
+    )
     if demand.all_rows_fetched:
         return fetching
 

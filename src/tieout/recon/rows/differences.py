@@ -1,7 +1,7 @@
 """The exact comparison of rows, in the workspace. It leaves a table of the differences."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -51,6 +51,8 @@ class Differences:
     | ``k0``, ``k1`` and so on | the parts of the key |
     | ``s0`` and ``t0``, and so on | the source's and the target's value of each compared column |
     | ``x0`` and so on | whether those two differ, in a changed row |
+    | ``is_repeat`` | whether the key repeats on either side, so that its rows were compared as multisets |
+    | ``is_shared`` | whether such a key is on both sides |
     """
 
     workspace: Workspace
@@ -63,14 +65,38 @@ class Differences:
     def scan(self, aggregates: Sequence[str], where: str = "true", params: Params | None = None) -> list[Any]:
         return self.workspace.engine.scan(self.relation.where(where, params), aggregates)
 
+    @property
+    def key_names(self) -> list[str]:
+        return [f"k{at}" for at in range(len(self.keys))]
+
+    @property
+    def has_key(self) -> str:
+        """Whether no part of a row's key is NULL. It is false if there is no key."""
+        return every(f"{name} IS NOT NULL" for name in self.key_names) if self.keys else "false"
+
+    def select(self, where: str = "true") -> str:
+        return self.relation.where(where).select(_column_names(self.keys, self.values))
+
+    def only(self, condition: str, params: Params | None = None) -> "Differences":
+        return replace(self, relation=self.workspace.keep(self.select(condition), params))
+
+    def together_with(self, others: "Differences") -> "Differences":
+        relation = self.workspace.keep(f"{self.select()} UNION ALL {others.select()}")
+        return replace(self, relation=relation, shortened=self.shortened or others.shortened)
+
     @cached_property
     def counts(self) -> RowCounts:
-        has_key = every(f"k{at} IS NOT NULL" for at in range(len(self.keys))) if self.keys else "false"
         is_missing, is_unexpected = f"kind = {MISSING}", f"kind = {UNEXPECTED}"
         tests = [f"kind = {CHANGED}", is_missing, is_unexpected]
-        tests += [f"{is_missing} AND {has_key}", f"{is_unexpected} AND {has_key}"]
-        found = self.scan([f"count(*) FILTER ({test})" for test in tests])
-        changed, missing, unexpected, missing_keys, extra_keys = (count or 0 for count in found)
+        tests += [f"{kind} AND {self.has_key} AND NOT is_repeat" for kind in (is_missing, is_unexpected)]
+        found = self.scan([f"count(*) FILTER ({test})" for test in (*tests, "is_repeat")])
+        changed, missing, unexpected, missing_keys, extra_keys, repeats = (count or 0 for count in found)
+        if repeats:
+            keys = f"count(DISTINCT ({', '.join(self.key_names)}))"
+            lone = [f"{keys} FILTER ({kind})" for kind in (is_missing, is_unexpected)]
+            only_in_source, only_in_target = self.scan(lone, "is_repeat AND NOT is_shared")
+            missing_keys += only_in_source
+            extra_keys += only_in_target
         columns = self._count_columns() if changed else {}
         return RowCounts(changed, missing, unexpected, Unmatched(missing_keys, extra_keys), columns)
 
@@ -89,31 +115,52 @@ def changed_columns(values: Sequence[Pairing], counts: Sequence[int]) -> dict[st
     return {name: changes for name, changes in found.items() if changes.changed}
 
 
-def no_differences(workspace: Workspace, keys: Sequence[Pairing], values: Sequence[Pairing]) -> Differences:
+def _column_names(keys: Sequence[Pairing], values: Sequence[Pairing]) -> list[str]:
     names = ["kind", *(f"k{at}" for at in range(len(keys)))]
     names += [f"{part}{at}" for part in (*ALIASES, "x") for at in range(len(values))]
-    columns = ", ".join(f"NULL AS {name}" for name in names)
+    return [*names, "is_repeat", "is_shared"]
+
+
+def no_differences(workspace: Workspace, keys: Sequence[Pairing], values: Sequence[Pairing]) -> Differences:
+    columns = ", ".join(f"NULL AS {name}" for name in (*_column_names(keys, values), "rowid"))
     return Differences(workspace, Relation(f"(SELECT {columns} LIMIT 0)"), keys, values)
 
 
 def find_differences(
-    pair: Pair, keys: Sequence[Pairing], values: Sequence[Pairing], has_null_keys: bool
+    pair: Pair, keys: Sequence[Pairing], values: Sequence[Pairing], has_null_keys: bool, repeated: Relation | None
 ) -> Differences:
-    """Both sides must be in the workspace, and no key may repeat."""
+    """Both sides must be in the workspace. Only the keys that ``repeated`` lists, as ``k0`` and so on, may repeat."""
     workspace = pair.workspace
     workspace.run.progress("Comparing rows")
     workspace.define(MACROS)
     shortened = is_heavy(pair, values)
     if shortened:
         pair = with_long_values_shortened(pair, keys, values)
-    if not keys:
-        select = _left_over(pair, keys, values)
-    elif has_null_keys:
-        keyless = pair.changed(lambda side: side.where(f"NOT {side.has_key(keys)}"))
-        select = f"{_paired(pair, keys, values)} UNION ALL {_left_over(keyless, keys, values)}"
-    else:
-        select = _paired(pair, keys, values)
+    unique = pair.changed(lambda side: side.where(f"NOT {_repeats(pair, side, keys, repeated)}")) if repeated else pair
+    selects = [_paired(unique, keys, values)] if keys else []
+    if has_null_keys or not keys:
+        keyless = pair.changed(lambda side: side.where(f"NOT {side.has_key(keys)}")) if keys else pair
+        selects.append(_left_over(keyless, keys, values))
+    select = f"SELECT *, false AS is_repeat, false AS is_shared FROM ({' UNION ALL '.join(selects)})"
+    if repeated:
+        select += f" UNION ALL {_left_over_of_repeats(pair, keys, values, repeated)}"
     return Differences(workspace, workspace.keep(select, pair.params), keys, values, shortened)
+
+
+# Rows whose key repeats
+
+
+def _repeats(pair: Pair, side: Side, keys: Sequence[Pairing], repeated: Relation) -> str:
+    """Whether a row's key is among the repeated ones. It is never NULL."""
+    listed = repeated.select(f"k{at}" for at in range(len(keys)))
+    return f"({side.has_key(keys)} AND ({', '.join(pair.key_forms(side, keys))}) IN ({listed}))"
+
+
+def _left_over_of_repeats(pair: Pair, keys: Sequence[Pairing], values: Sequence[Pairing], repeated: Relation) -> str:
+    rows = pair.changed(lambda side: side.where(_repeats(pair, side, keys, repeated)))
+    on = every(f"d.k{at} = r.k{at}" for at in range(len(keys)))
+    joined = f"({_left_over(rows, keys, values)}) AS d LEFT JOIN {repeated.source} AS r ON {on}"
+    return f"SELECT d.*, true AS is_repeat, coalesce(r.is_shared, false) AS is_shared FROM {joined}"
 
 
 # Rows with a key

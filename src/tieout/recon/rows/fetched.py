@@ -4,15 +4,21 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tieout.recon.measure.keys import KeyCounter, KeyCounts, Unmatched
+from tieout.recon.roles import SOURCE
 from tieout.recon.rows.differences import RowCounts
 from tieout.recon.rows.matching import Matching, Task, rows_changed_meanwhile
+from tieout.recon.rows.samples import list_repeated_keys
 from tieout.recon.sides import Pair, Side
 
 
 def match_fetched(task: Task) -> Matching:
-    is_whole = task.narrowed is None
-    local = task.rows.fetch([*task.keys, *task.values], copy=not is_whole)
+    local = task.rows.fetch([*task.keys, *task.values], copy=task.narrowed is not None)
     _check_nothing_was_lost(task, local)
+    return match_in_workspace(task, local)
+
+
+def match_in_workspace(task: Task, local: Pair) -> Matching:
+    is_whole = task.narrowed is None
     matching = Matching(local=local, local_is_whole=is_whole)
     counter = KeyCounter(local, task.keys, task.totals if is_whole else None)
     if task.keys:
@@ -20,6 +26,12 @@ def match_fetched(task: Task) -> Matching:
         matching = replace(matching, key_counts=counter.counts if is_whole else _with_the_rest(task, counter.counts))
     if task.strategy.compares_rows and not matching.keys_repeat:
         return matching.with_differences(local, task)
+    if task.strategy.compares_repeats:
+        repeated = list_repeated_keys(local, task.keys)
+        (fetched,) = local.workspace.engine.scan(repeated, ["count(*)"])
+        # A key that repeats in the buckets that were set aside does so on both sides.
+        set_aside = matching.key_counts[SOURCE].repeated - counter.counts[SOURCE].repeated
+        return replace(matching.with_differences(local, task, repeated), repeated_keys=fetched + set_aside)
     return replace(matching, unmatched=counter.unmatched()) if task.keys else matching
 
 
@@ -30,6 +42,8 @@ def match_identical(task: Task) -> Matching:
         matching = Matching(key_counts=_with_the_rest(task, [KeyCounts(), KeyCounts()]), unmatched=Unmatched(0, 0))
     if task.strategy.compares_rows and not matching.keys_repeat:
         return matching.with_counts(RowCounts())
+    if task.strategy.compares_repeats:
+        return replace(matching.with_counts(RowCounts()), repeated_keys=matching.key_counts[SOURCE].repeated)
     return matching
 
 

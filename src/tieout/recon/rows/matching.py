@@ -10,6 +10,7 @@ from tieout.recon.measure.totals import Totals
 from tieout.recon.plan.strategy import Strategy
 from tieout.recon.rows.differences import Differences, RowCounts, find_differences
 from tieout.recon.sides import Pair
+from tieout.sql.relation import Relation
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,8 @@ class Matching:
     key_counts: Sequence[KeyCounts] = ()
     """For the source and the target, if there is a key."""
     unmatched: Unmatched | None = None
+    repeated_keys: int = 0
+    """The keys whose rows were compared as multisets, since they repeat on either side."""
     row_counts: RowCounts | None = None
     """None if rows were not compared, or cannot be paired since keys repeat."""
     differences: Differences | None = None
@@ -62,9 +65,9 @@ class Matching:
     def with_counts(self, row_counts: RowCounts) -> "Matching":
         return replace(self, row_counts=row_counts, unmatched=row_counts.unmatched if self.key_counts else None)
 
-    def with_differences(self, local: Pair, task: Task) -> "Matching":
-        """With the rows in the workspace compared. No key may repeat."""
-        differences = find_differences(local, task.keys, task.values, task.has_null_keys)
+    def with_differences(self, local: Pair, task: Task, repeated: Relation | None = None) -> "Matching":
+        """With the rows in the workspace compared. Only the keys that ``repeated`` lists may repeat."""
+        differences = find_differences(local, task.keys, task.values, task.has_null_keys, repeated)
         return replace(self.with_counts(differences.counts), local=local, differences=differences)
 
 

@@ -57,7 +57,9 @@ def sample_differences(found: Differences, limit: int) -> list[dict[str, Any]]:
     engine = found.workspace.engine
     key_names = [f"k{at}" for at in range(len(found.keys))]
     ordering = found.values[:_MOST_ORDERING_COLUMNS]
-    order = _order([*key_names, *(f"coalesce(s{at}, t{at})" for at in range(len(ordering)))], [*found.keys, *ordering])
+    order = sort_order(
+        [*key_names, *(f"coalesce(s{at}, t{at})" for at in range(len(ordering)))], [*found.keys, *ordering]
+    )
     # Only the rows' numbers are sorted, since sorting wide rows takes much memory.
     first = [rowid for (rowid,) in engine.rows(f"{found.relation.select(['rowid'])} ORDER BY {order} LIMIT {limit:d}")]
     if not first:
@@ -91,7 +93,7 @@ def _key(cells: Sequence[str | None], keys: Sequence[Pairing]) -> dict[str, obje
     return {key.name: as_json_value(text, key) for key, text in zip(keys, cells, strict=True)}
 
 
-def _order(values: Sequence[str], pairings: Sequence[Pairing]) -> str:
+def sort_order(values: Sequence[str], pairings: Sequence[Pairing]) -> str:
     """What may be a number sorts as one, and then as text."""
     terms = []
     for value, pairing in zip(values, pairings, strict=True):
@@ -105,6 +107,7 @@ def list_repeated_keys(pair: Pair, keys: Sequence[Pairing]) -> Relation:
     """From both sides in the workspace: each key that repeats, as ``k0`` and so on.
 
     ``source_rows`` and ``target_rows`` count its rows on each side, and are NULL where it does not repeat.
+    ``is_shared`` says whether both sides have it.
     """
 
     def keys_of(side: Side) -> str:
@@ -115,6 +118,7 @@ def list_repeated_keys(pair: Pair, keys: Sequence[Pairing]) -> Relation:
     for role, name in enumerate(ROLES):
         rows = f"count(*) FILTER (tie_side = {role})"
         columns.append(f"if({rows} > 1, {rows}, NULL) AS {name}_rows")
+    columns.append("min(tie_side) <> max(tie_side) AS is_shared")
     both = " UNION ALL ".join(map(keys_of, pair))
     select = f"SELECT {', '.join(columns)} FROM ({both}) GROUP BY ALL HAVING greatest(source_rows, target_rows) > 1"
     return pair.workspace.keep(select, pair.params)
@@ -125,7 +129,7 @@ def sample_repeated_keys(
 ) -> list[dict[str, Any]]:
     names = [f"k{at}" for at in range(len(keys))]
     select = repeated.select(["source_rows", "target_rows", *map(shown_text, names, keys)])
-    rows = workspace.engine.rows(f"{select} ORDER BY {_order(names, keys)} LIMIT {limit:d}")
+    rows = workspace.engine.rows(f"{select} ORDER BY {sort_order(names, keys)} LIMIT {limit:d}")
     return [
         {
             "kind": "repeated_key",

@@ -43,6 +43,8 @@ _TYPES = {
     time: CellType.WORKBOOK_TIME,
     timedelta: CellType.WORKBOOK_TIME,
 }
+# XML cannot hold control characters, so a workbook spells a carriage return as _x000D_, and that underscore as _x005F_.
+_ESCAPED = re.compile("_x(00[01][0-9A-F]|005F|FFF[EF])_")
 _MANY_DIGITS = re.compile(rf"(?:[^0-9]*[0-9]){{{WORKBOOK_DIGITS + 1}}}")
 _SHEETS_NAMED = 9
 
@@ -249,8 +251,10 @@ def _result(written: object, saved: Any) -> object:
 
 
 def _text(value: object) -> str | None:
-    if value is None or isinstance(value, str):
-        return value
+    if value is None:
+        return None
+    if isinstance(value, str):
+        return _ESCAPED.sub(lambda found: chr(int(found[1], 16)), value)
     if isinstance(value, _Unknown):
         return value.text
     if isinstance(value, bool):

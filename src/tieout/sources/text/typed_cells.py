@@ -23,7 +23,7 @@ _LONG_INTEGER = "-?[0-9]+"
 _DECIMAL = "-?[0-9]{1,18}([.][0-9]{1,9})?"
 _CODE = "0[0-9]+"
 # A number that is written as 12.00 is an amount, though it happens to be whole.
-_ZERO_CENTS = "[.,]00?[^0-9]*$"
+ZERO_CENTS = "[.,]00?[^0-9]*$"
 
 
 def typed_cells(
@@ -50,7 +50,7 @@ def typed_cells(
     misfits = Counter(_clear_what_cannot_be_parsed(grid, kinds, options, workspace))
 
     aliases = {column: f"c{at}" for at, column in enumerate(grid.columns)}
-    rows = _normalised(grid, aliases, kinds, options, workspace)
+    rows = normalised_rows(grid, aliases, kinds, options, workspace)
     values, tests = [], {}
     for column, alias in aliases.items():
         target = wanted.get(column.name)
@@ -91,7 +91,7 @@ def _clear_what_cannot_be_parsed(
     return misfits
 
 
-def _normalised(
+def normalised_rows(
     grid: Grid, aliases: Mapping[Column, str], kinds: Mapping[Column, Kind], options: ReadOptions, workspace: Workspace
 ) -> Relation:
     """Each row's normal forms under their aliases, beside its cells."""
@@ -120,7 +120,7 @@ def _narrowest(rows: Relation, value: str, cell: str, kind: Kind, workspace: Wor
     """The first type that holds all of a column's values, and how many of them could not be read as their kind."""
     text = Column("", TEXT_TYPE, Kind.TEXT)
     if kind == Kind.DECIMAL:
-        is_whole = f"NOT regexp_matches({cell}, '{_ZERO_CENTS}') AND regexp_full_match"
+        is_whole = f"NOT regexp_matches({cell}, '{ZERO_CENTS}') AND regexp_full_match"
         candidates = {
             Column("", "BIGINT", Kind.INTEGER): f"{is_whole}({value}, '{_INTEGER}')",
             # Whole numbers of more digits name things, and a float would round them.

@@ -1,0 +1,87 @@
+"""The part of a result that is about single rows: counts, samples, the diagnosis, and the file of differences."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from tieout.recon.comparison import Comparison
+from tieout.recon.diagnosis import diagnose
+from tieout.recon.excusing.remainder import Remainder
+from tieout.recon.measure.keys import with_repeated_keys
+from tieout.recon.plan.columns import Plan
+from tieout.recon.request import ReconcileRequest
+from tieout.recon.result import ReconcileResult, RowsResult
+from tieout.recon.roles import SOURCE
+from tieout.recon.rows.diff_file import write_differences, write_repeated_keys
+from tieout.recon.rows.differences import RowCounts
+from tieout.recon.rows.samples import list_repeated_keys, sample_differences, sample_repeated_keys
+
+
+def with_rows(
+    result: ReconcileResult, request: ReconcileRequest, plan: Plan, found: Comparison, remainder: Remainder | None
+) -> ReconcileResult:
+    found = found.paired
+    at_first = found.matching.row_counts
+    if remainder and remainder.rest is not remainder.found:
+        matching = replace(found.matching.with_counts(remainder.rest.counts), differences=remainder.rest)
+        found = replace(found, matching=matching)
+    if at_first is None:
+        rows = RowsResult(status="invalid_keys", method=found.method, sample=_repeated_keys(request, plan, found))
+    else:
+        rows = _paired_rows(request, found, at_first, remainder)
+    return replace(
+        result,
+        rows=rows,
+        diagnosis=diagnose(found, plan, show_values=request.show > 0),
+        leniency=[*result.leniency, *_excuses(request, rows)],
+        notes=[*result.notes, *(remainder.notes if remainder else ())],
+    )
+
+
+def _paired_rows(
+    request: ReconcileRequest, found: Comparison, at_first: RowCounts, remainder: Remainder | None
+) -> RowsResult:
+    counts = found.matching.row_counts or at_first
+    differences = (found.sample or found).matching.differences
+    sample = sample_differences(differences, request.show) if differences and request.show else []
+    in_flight = 0
+    if remainder and remainder.in_flight:
+        in_flight = remainder.in_flight.counts.in_all
+        moving = sample_differences(remainder.in_flight, request.show - len(sample))
+        sample += [{**row, "in_flight": True} for row in moving]
+    if remainder and request.diff_file is not None:
+        write_differences(remainder.rest, request.diff_file)
+    return RowsResult(
+        status="mismatch" if counts.in_all or in_flight else "match",
+        method=found.method,
+        missing=counts.missing,
+        unexpected=counts.unexpected,
+        changed=counts.changed,
+        unchanged=found.totals[SOURCE].row_count - at_first.missing - at_first.changed,
+        accepted=remainder.accepted if remainder else 0,
+        settled=remainder.settled if remainder else 0,
+        in_flight=in_flight,
+        repeated_keys=found.matching.repeated_keys,
+        columns=counts.columns,
+        sample=sample,
+    )
+
+
+def _repeated_keys(request: ReconcileRequest, plan: Plan, found: Comparison) -> list[dict[str, Any]]:
+    """The sample of the keys that repeat. It also writes them all, if a file was asked for."""
+    if not request.show and request.diff_file is None:
+        return []
+    whole, local = found.whole, found.matching.local
+    if local is None or not found.matching.local_is_whole:
+        local = whole.changed(lambda side: with_repeated_keys(whole, side, plan.keys, plan.keys)).fetch(plan.keys)
+    repeated = list_repeated_keys(local, plan.keys)
+    if request.diff_file is not None:
+        write_repeated_keys(repeated, plan.keys, request.diff_file, whole.workspace)
+    return sample_repeated_keys(repeated, plan.keys, request.show, whole.workspace)
+
+
+def _excuses(request: ReconcileRequest, rows: RowsResult) -> Iterator[str]:
+    if request.accepted is not None:
+        yield f"--accepted {request.accepted} ({rows.accepted or 0:,} excused)"
+    if request.recheck:
+        yield f"--recheck {request.recheck} ({rows.settled or 0:,} settled)"

@@ -17,6 +17,7 @@ from tieout.recon.schema_diff.result import SchemaDifference
 LOST_DIGITS = " lost digits"
 """How an entry of ``leniency`` ends if it counts the cells that a coarser type could not hold whole."""
 _MOST_NAMED = 5
+_ONLY_WITH_THEIR_FLAGS = ("accepted", "settled", "in_flight", "repeated_keys")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -159,6 +160,9 @@ class ReconcileResult:
         fields = {name: value for name, value in asdict(self).items() if name not in ("anomalies", "statements")}
         if self.groups:
             del fields["groups"]["differing_totals"]
+        for name in _ONLY_WITH_THEIR_FLAGS:
+            if self.rows and getattr(self.rows, name) is None:
+                del fields["rows"][name]
         stated = {"in_force": self.in_force, "verdict": self.verdict}
         return {"passed": self.passed, **fields, **stated, **findings_json(self.anomalies)}
 

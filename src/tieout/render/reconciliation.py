@@ -53,10 +53,10 @@ def rows_sentence(rows: Json) -> str:
         return "Rows cannot be paired, since keys repeat."
     counts = [f"{rows[name]:,} {name}" for name in ("unchanged", "changed", "missing", "unexpected")]
     counts += [
-        f"{rows[name]:,} {name.replace('_', ' ')}" for name in ("accepted", "settled", "in_flight") if rows[name]
+        f"{rows[name]:,} {name.replace('_', ' ')}" for name in ("accepted", "settled", "in_flight") if rows.get(name)
     ]
     sentence = f"Rows: {', '.join(counts)} (method: {rows['method']})."
-    if rows["repeated_keys"]:
+    if rows.get("repeated_keys"):
         sentence += f" The rows of {counted(rows['repeated_keys'], 'repeated key')} were compared as multisets."
     return sentence
 

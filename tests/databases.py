@@ -2,10 +2,13 @@
 
 import itertools
 import os
+import shutil
 import sqlite3
+import subprocess
 from contextlib import closing
 from datetime import date, time
 from decimal import Decimal
+from pathlib import Path
 from typing import ClassVar
 from uuid import UUID
 
@@ -61,6 +64,19 @@ class Database:
                 cursor.execute(statement)
             return list(cursor.fetchall()) if cursor.description else []
 
+    def run_script(self, path):
+        """Send a file of statements whole through the driver, in a session whose settings are all unusual."""
+        with closing(self.connect()) as connection:
+            self.send_whole(connection, Path(path).read_bytes().decode())
+
+    def run_in_client(self, path):
+        """Run the file with the engine's own command-line client, in such a session too."""
+        command, environment = self.client_command()
+        servers.require(shutil.which(command[0]), f"the program {command[0]}: see .ci/run")
+        with Path(path).open("rb") as script:
+            done = subprocess.run(command, stdin=script, env=os.environ | environment, capture_output=True)
+        assert done.returncode == 0, done.stderr
+
     def load(self, table, columns, rows=()):
         """Make or replace a table. ``columns`` is ``"id int primary key, qty decimal"``, or a dict of name: type."""
         if isinstance(columns, str):
@@ -99,6 +115,11 @@ class DuckDB(Database):
     def connect(self):
         return duckdb.connect(self.path)
 
+    def send_whole(self, connection, script):
+        connection.execute("SET SESSION TimeZone = 'Asia/Kathmandu'")
+        connection.execute(script)
+        assert connection.execute("SELECT current_setting('TimeZone')").fetchall() == [("Asia/Kathmandu",)]
+
     def adapt(self, value):
         # As text, so that a list of values is not first brought to one type.
         return value if value is None or isinstance(value, bytes) else str(value)
@@ -120,6 +141,12 @@ class SQLite(Database):
         connection.execute("PRAGMA synchronous = OFF")
         return connection
 
+    def send_whole(self, connection, script):
+        connection.executescript(script)
+
+    def client_command(self):
+        return ["sqlite3", "-bail", "-init", os.devnull, self.path], {}
+
     def adapt(self, value):
         return str(value) if isinstance(value, Decimal | date | time | UUID) else value
 
@@ -128,6 +155,24 @@ class Postgres(Database):
     engine = "postgres"
     server_type = servers.Postgres
     types: ClassVar = Database.types | {"binary": "BYTEA"}
+    odd_settings: ClassVar = {
+        "TimeZone": "Asia/Kathmandu",
+        "standard_conforming_strings": "off",
+        "DateStyle": "SQL,DMY",
+        "IntervalStyle": "sql_standard",
+        "bytea_output": "escape",
+        "extra_float_digits": "-3",
+        "client_encoding": "SJIS",
+    }
+
+    def send_whole(self, connection, script):
+        for name, value in self.odd_settings.items():
+            connection.execute(f"SET {name} = '{value}'")
+        connection.execute(script)
+
+    def client_command(self):
+        options = " ".join(f"-c {name}={value}" for name, value in self.odd_settings.items())
+        return ["psql", "-X", "-v", "ON_ERROR_STOP=1", self.url], {"PGOPTIONS": options, "PGCLIENTENCODING": "SJIS"}
 
 
 class MariaDB(Database):
@@ -135,6 +180,28 @@ class MariaDB(Database):
     holds_nan = False
     server_type = servers.MySQL if os.environ.get("TIEOUT_TEST_MYSQLD") else servers.MariaDB
     types: ClassVar = Database.types | {"timestamp": "DATETIME(6)"}
+
+    def send_whole(self, connection, script):
+        from pymysql.constants import COMMAND
+
+        # This option lets one query hold many statements.
+        connection._execute_command(COMMAND.COM_SET_OPTION, b"\0\0")
+        connection._read_packet()
+        connection.set_character_set("latin1")
+        cursor = connection.cursor()
+        cursor.execute("SET time_zone = '-07:00', sql_mode = 'NO_BACKSLASH_ESCAPES,ANSI_QUOTES,NO_ZERO_DATE'")
+        settings = "SELECT @@time_zone, @@sql_mode, @@character_set_client, @@collation_connection"
+        cursor.execute(settings)
+        before = cursor.fetchall()
+        cursor.execute(script)
+        while cursor.nextset():
+            pass
+        cursor.execute(settings)
+        assert cursor.fetchall() == before
+
+    def client_command(self):
+        place = ["--protocol=tcp", "--host=127.0.0.1", f"--port={self.server.port}", "--user=tester", self.name]
+        return ["mariadb", "--no-defaults", "--default-character-set=sjis", *place], {"MYSQL_PWD": servers.PASSWORD}
 
 
 def _every_engine():

@@ -19,6 +19,9 @@ from tieout.sql.text import Params, for_display, render
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from tieout.engines.writing import Writer
+    from tieout.model.declarations import Declarations
+
 Row = tuple[Any, ...]
 GROUP = "tie_group"
 BATCH_ROWS = 32_768
@@ -263,6 +266,14 @@ class Engine(ABC):
     def relation(self, table: Table) -> Relation:
         parts = [table.database, table.schema, table.name]
         return Relation(".".join(self.dialect.quote(part) for part in parts if part))
+
+    @abstractmethod
+    def declarations(self, table: Table) -> "Declarations":
+        """What else the catalog declares of a table or a view. Few runs ask, so its module is imported late."""
+
+    def writer(self, table: Table) -> "Writer | None":
+        """What spells a script that changes the table's rows, if tieout can write one for this engine."""
+        return None
 
     def partitions(self, table: Table, column: Column) -> list[Partition] | None:
         """All of a table's partitions, if the engine divides it by this time column and shows when each changes."""

@@ -29,6 +29,9 @@ from tieout.sql.relation import Relation
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from tieout.engines.writing import Writer
+    from tieout.model.declarations import Declarations
+
 T = TypeVar("T")
 # By reason, then by HTTP status.
 _CAUSES: dict[object, str] = {
@@ -236,6 +239,18 @@ class BigQuery(TimeTravel):
         with self._guarded():
             listed = self._db.list_tables(self._dataset(schema, database), retry=_RETRY)
             return sorted(found.table_id for found in listed)
+
+    def declarations(self, table: Table) -> "Declarations":
+        from tieout.engines.bigquery.declarations import read_declarations
+
+        with self._guarded():
+            found = self._db.get_table(self._dataset(table.schema, table.database).table(table.name), retry=_RETRY)
+        return read_declarations(found, table)
+
+    def writer(self, table: Table) -> "Writer":
+        from tieout.engines.bigquery.writing import BigQueryWriter
+
+        return BigQueryWriter(self.dialect, table, self.connection.host)
 
     def tables(self, schema: str, database: str | None = None, only: str | None = None) -> list[Table]:
         names = [name for name in self.table_names(schema, database) if only in (None, name)]

@@ -26,6 +26,9 @@ from tieout.sql.text import Params, bind
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from tieout.engines.writing import Writer
+    from tieout.model.declarations import Declarations
+
 # The driver logs the server's text, which can quote a row value.
 logging.getLogger("clickhouse_connect").addHandler(logging.NullHandler())
 
@@ -238,6 +241,16 @@ class ClickHouse(Engine):
 
     def table_names(self, schema: str, database: str | None = None) -> list[str]:
         return [name for name, _ in self._catalog("engine", "tables", "name", schema, None)]
+
+    def declarations(self, table: Table) -> "Declarations":
+        from tieout.engines.clickhouse.declarations import read_declarations
+
+        return read_declarations(self, table)
+
+    def writer(self, table: Table) -> "Writer":
+        from tieout.engines.clickhouse.writing import ClickHouseWriter
+
+        return ClickHouseWriter(self.dialect, table)
 
     def tables(self, schema: str, database: str | None = None, only: str | None = None) -> list[Table]:
         columns, partitions = defaultdict[str, list[Column]](list), dict[str, str]()

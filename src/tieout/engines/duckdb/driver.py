@@ -20,6 +20,9 @@ from tieout.sql.text import bind
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from tieout.engines.writing import Writer
+    from tieout.model.declarations import Declarations
+
 _LONG_VALUE_PERCENT = 90
 _CAUSES = (
     (duckdb.OutOfMemoryException, "resources"),
@@ -159,6 +162,16 @@ class DuckDB(DeclaresForeignKeys):
         fields = "table_name, constraint_column_names, referenced_table, referenced_column_names"
         listed = self._catalog(fields, "duckdb_constraints", None, schema_name=schema, constraint_type="FOREIGN KEY")
         return [ForeignKey(table, tuple(own), schema, parent, tuple(theirs)) for table, own, parent, theirs in listed]
+
+    def declarations(self, table: Table) -> "Declarations":
+        from tieout.engines.duckdb.declarations import read_declarations
+
+        return read_declarations(self, table)
+
+    def writer(self, table: Table) -> "Writer":
+        from tieout.engines.duckdb.writing import DuckDBWriter
+
+        return DuckDBWriter(self.dialect, table)
 
     def tables(self, schema: str, database: str | None = None, only: str | None = None) -> list[Table]:
         place = {"schema_name": schema, "table_name": only}

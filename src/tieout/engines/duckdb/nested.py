@@ -24,7 +24,7 @@ def parse_type(type_name: str) -> DuckDBPyType:
         return parser.sqltype(_ENUM.sub(lambda found: found[1] or "VARCHAR", type_name))
 
 
-def _children(nested: DuckDBPyType) -> list[tuple[str, DuckDBPyType]]:
+def children_of(nested: DuckDBPyType) -> list[tuple[str, DuckDBPyType]]:
     if nested.id not in ("list", "array", "struct", "tuple", "map", "union"):
         return []
     children = cast("list[tuple[str, DuckDBPyType]]", nested.children)
@@ -34,13 +34,13 @@ def _children(nested: DuckDBPyType) -> list[tuple[str, DuckDBPyType]]:
 
 def leaves(nested: DuckDBPyType) -> Iterator[DuckDBPyType]:
     """The plain types inside a type, at any depth."""
-    for _, child in _children(nested):
-        yield from leaves(child) if _children(child) else [child]
+    for _, child in children_of(nested):
+        yield from leaves(child) if children_of(child) else [child]
 
 
 def json_text(value: str, nested: DuckDBPyType, spell_leaf: LeafSpelling, depth: int = 0) -> str:
     """The value as JSON text, and NULL for NULL."""
-    children = _children(nested)
+    children = children_of(nested)
     if not children:
         return spell_leaf(value, str(nested)) or _own_json(value)
     if all(spell_leaf(value, str(leaf)) is None for leaf in leaves(nested)):

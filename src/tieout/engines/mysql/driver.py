@@ -20,6 +20,9 @@ from tieout.sql.text import bind
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from tieout.engines.writing import Writer
+    from tieout.model.declarations import Declarations
+
 _UNFIXED_SCALE = 31
 """The scale that the protocol gives a double with no fixed number of places."""
 _BINARY_CHARSET = 63
@@ -206,6 +209,16 @@ class MySQL(DeclaresForeignKeys):
 
     def table_names(self, schema: str, database: str | None = None) -> list[str]:
         return sorted(name for name, _ in self._catalog("table_type", "tables", schema, None))
+
+    def declarations(self, table: Table) -> "Declarations":
+        from tieout.engines.mysql.declarations import read_declarations
+
+        return read_declarations(self, table, is_mariadb=self._is_maria)
+
+    def writer(self, table: Table) -> "Writer":
+        from tieout.engines.mysql.writing import MySQLWriter
+
+        return MySQLWriter(self.dialect, table, is_mariadb=self._is_maria)
 
     def tables(self, schema: str, database: str | None = None, only: str | None = None) -> list[Table]:
         columns = self._columns_by_table(schema, only)

@@ -21,6 +21,9 @@ from tieout.sql.text import Params, bind
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from tieout.engines.writing import Writer
+    from tieout.model.declarations import Declarations
+
 # By SQLSTATE, then by its class.
 _CAUSES = {
     **dict.fromkeys(("42P01", "42703", "42883", "3F000"), "unknown_name"),
@@ -289,6 +292,16 @@ class PostgreSQL(DeclaresForeignKeys):
 
     def table_names(self, schema: str, database: str | None = None) -> list[str]:
         return [name for (name,) in self.look_up(f"SELECT relname FROM {_RELATIONS} ORDER BY 1", {"schema": schema})]
+
+    def declarations(self, table: Table) -> "Declarations":
+        from tieout.engines.postgres.declarations import read_declarations
+
+        return read_declarations(self, table)
+
+    def writer(self, table: Table) -> "Writer":
+        from tieout.engines.postgres.writing import PostgreSQLWriter
+
+        return PostgreSQLWriter(self.dialect, table)
 
     def tables(self, schema: str, database: str | None = None, only: str | None = None) -> list[Table]:
         # A partition's rows are its parent's, so it is listed only by name.

@@ -23,6 +23,9 @@ from tieout.sql.text import bind
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from tieout.engines.writing import Writer
+    from tieout.model.declarations import Declarations
+
 # The driver logs the server's text, which can quote a row value.
 logging.getLogger("snowflake").addHandler(logging.NullHandler())
 # By error number, then by SQLSTATE, then by its class.
@@ -174,6 +177,16 @@ class Snowflake(TimeTravel, DeclaresForeignKeys):
 
     def table_names(self, schema: str, database: str | None = None) -> list[str]:
         return [name for (name,) in self._catalog("TABLES", "table_name", database, table_schema=schema)]
+
+    def declarations(self, table: Table) -> "Declarations":
+        from tieout.engines.snowflake.declarations import read_declarations
+
+        return read_declarations(self, table)
+
+    def writer(self, table: Table) -> "Writer":
+        from tieout.engines.snowflake.writing import SnowflakeWriter
+
+        return SnowflakeWriter(self.dialect, table, self.database)
 
     def tables(self, schema: str, database: str | None = None, only: str | None = None) -> list[Table]:
         place = {"table_schema": schema, "table_name": only}

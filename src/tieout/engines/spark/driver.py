@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from concurrent.futures import wait
 from contextlib import suppress
 from itertools import takewhile
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from unittest.mock import patch
 
 import pyarrow as pa
@@ -19,6 +19,9 @@ from tieout.engines.spark.types import column_of, is_nested
 from tieout.model.errors import TieoutError
 from tieout.model.schema import Column, PartialView, Table
 from tieout.sql.relation import Relation
+
+if TYPE_CHECKING:
+    from tieout.model.declarations import Declarations
 
 # The client warns about pandas, which tieout does not use.
 warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
@@ -184,6 +187,13 @@ class Spark(Engine):
     def table_names(self, schema: str, database: str | None = None) -> list[str]:
         listed = self.look_up(f"SHOW TABLES IN {self._place(database, schema)}")
         return sorted(name for _, name, is_temporary, *_ in listed if not is_temporary)
+
+    def declarations(self, table: Table) -> "Declarations":
+        from tieout.engines.spark.declarations import read_declarations
+
+        with self._guarded():
+            fields = self._db.schema(self._plan(self.relation(table).select(["*"]), [])).fields
+        return read_declarations(fields, table)
 
     def tables(self, schema: str, database: str | None = None, only: str | None = None) -> list[Table]:
         names = [name for name in self.table_names(schema, database) if only in (None, name)]

@@ -23,6 +23,9 @@ from tieout.sql.text import bind
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from tieout.engines.writing import Writer
+    from tieout.model.declarations import Declarations
+
 # By the storage classes that a column's values have.
 _KINDS = {
     "integer": Kind.INTEGER,
@@ -145,6 +148,16 @@ class SQLite(DeclaresForeignKeys):
     def _kinds_of_table(self) -> dict[str, str]:
         own = "type IN ('table', 'view') AND substr(name, 1, 7) <> 'sqlite_'"
         return dict(self.look_up(f"SELECT name, type FROM sqlite_master WHERE {own} ORDER BY name"))
+
+    def declarations(self, table: Table) -> "Declarations":
+        from tieout.engines.sqlite.declarations import read_declarations
+
+        return read_declarations(self, table)
+
+    def writer(self, table: Table) -> "Writer":
+        from tieout.engines.sqlite.writing import SQLiteWriter
+
+        return SQLiteWriter(self.dialect, table)
 
     def tables(self, schema: str, database: str | None = None, only: str | None = None) -> list[Table]:
         return [self._table(name, kind) for name, kind in self._kinds_of_table().items() if only in (None, name)]

@@ -1,7 +1,8 @@
 """Writing a repair script, and refusing one that could not be right."""
 
-from tieout.model.errors import TieoutError
+from tieout.model.reading import listed
 from tieout.recon.plan.columns import Plan
+from tieout.recon.repair.refusals import refusal, repeated_keys
 from tieout.recon.repair.result import Repair
 from tieout.recon.request import ReconcileRequest
 from tieout.recon.rows.differences import Differences
@@ -10,9 +11,35 @@ from tieout.recon.sides import Pair
 
 def check_repairable(request: ReconcileRequest, plan: Plan, pair: Pair) -> None:
     """Raise before any row is read."""
-    raise TieoutError("unsupported", "--repair-sql cannot write for this engine.")
+    # Most runs write no script, so the modules that do are imported late.
+    from tieout.recon.repair.script_file import remove_stale_script
+    from tieout.recon.repair.target_table import TargetTable
+
+    if not pair.workspace.run.dry_run:
+        remove_stale_script(_path(request))
+    if not plan.keys:
+        raise refusal("rows cannot be told apart without a key", "Pass --key.", "usage")
+    if listed(request.redact):
+        raise refusal("it would hold the values that --redact hides", "Use --exclude for those columns.", "usage")
+    TargetTable.of(plan, pair.target)
 
 
 def write_repair(request: ReconcileRequest, plan: Plan, pair: Pair, differences: Differences | None) -> Repair:
     """``differences`` is None if rows cannot be paired, since keys repeat."""
-    raise TieoutError("unsupported", "--repair-sql cannot write for this engine.")
+    from tieout.recon.repair.head import head_of
+    from tieout.recon.repair.script_file import write_script
+    from tieout.recon.repair.statements import Statements
+    from tieout.recon.repair.target_table import TargetTable
+
+    if differences is None:
+        raise repeated_keys()
+    pair.workspace.run.progress("Writing the repair script")
+    table = TargetTable.of(plan, pair.target)
+    statements = Statements(table, differences, keys_may_repeat=False)
+    write_script(_path(request), statements, lambda: head_of(table, statements.tally, plan, pair), pair.workspace)
+    tally = statements.tally
+    return Repair(str(request.repair_sql), tally.inserts, tally.updates, tally.deletes)
+
+
+def _path(request: ReconcileRequest) -> str:
+    return str(request.repair_sql)

@@ -184,3 +184,27 @@ def test_a_row_that_changes_during_the_run_gets_no_statement(new_db, monkeypatch
     assert compare(db, db, repair_sql=SCRIPT).repair.updates == 1
     assert "changed during the run have no statement: 1." in SCRIPT.read_text()
     assert "has no transactions" in SCRIPT.read_text()
+
+
+def test_a_transformed_source_is_mended_and_a_transformed_target_is_refused(duck):
+    assert "--target-transform" in refused(duck, duck, target_transform={"v": "upper(v)"})
+    assert "--rollup" in refused(duck, duck, rollup="source", key="v", sum="id")
+    assert_mends(duck, duck, transform={"v": "upper(v)"})
+    assert sorted(duck.execute("SELECT v FROM t")) == [("SECRET-MISSING",), ("SECRET-NEW",)]
+
+
+def test_repeated_keys_are_refused_only_if_they_differ(duck):
+    duck.insert("s", [[7, "a"], [7, "a"]])
+    duck.insert("t", [[7, "a"]])
+    assert "a key repeats" in refused(duck, duck, repeated_keys="compare")
+    duck.insert("t", [[7, "a"]])
+    assert_mends(duck, duck, repeated_keys="compare")
+
+
+def test_accepted_differences_get_no_statement_and_rechecked_ones_do(db):
+    db.load("s", "id int, v int", [[1, 2], [2, 2]])
+    db.load("t", "id int, v int", [[1, 1], [2, 2]])
+    compare(db, db, diff_file="agreed.csv")
+    db.execute("UPDATE t SET v = 5 WHERE id = 2")
+    assert_mends(db, db, accepted="agreed.csv", recheck=1, recheck_wait=0.01)
+    assert sorted(db.execute("SELECT * FROM t")) == [(1, 1), (2, 2)]

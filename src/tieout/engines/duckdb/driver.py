@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from tieout.engines.writing import Writer
-    from tieout.model.declarations import Declarations
+    from tieout.model.declarations import Capacity, Declarations
 
 _LONG_VALUE_PERCENT = 90
 _CAUSES = (
@@ -167,6 +167,12 @@ class DuckDB(DeclaresForeignKeys):
         from tieout.engines.duckdb.declarations import read_declarations
 
         return read_declarations(self, table)
+
+    def capacity(self, column: Column) -> "Capacity":
+        """What the type of a file's column holds."""
+        from tieout.engines.duckdb.declarations import capacity_of
+
+        return capacity_of(column)
 
     def writer(self, table: Table) -> "Writer":
         from tieout.engines.duckdb.writing import DuckDBWriter

@@ -35,13 +35,12 @@ def with_old_rows(table: TargetTable, found: Differences) -> Relation:
 
     | Column | Holds |
     | ``old0`` and so on | the stored text of each compared column, and then of each of the filter's guards |
-    | ``is_there`` | whether the target has a row with the key |
     | ``is_as_compared`` | whether the target still has what the comparison saw |
     """
     workspace = found.workspace
     workspace.define(MACROS)
     pairings = [*found.keys, *found.values]
-    names = [*(f"k{at}" for at in range(len(found.keys))), *(f"t{at}" for at in range(len(found.values)))]
+    names = [*found.key_names, *(f"t{at}" for at in range(len(found.values)))]
     stored, width = _read(table, found, pairings)
     types = {column.name: column.type for column in workspace.engine.describe(found.relation)}
 
@@ -61,11 +60,9 @@ def with_old_rows(table: TargetTable, found: Differences) -> Relation:
     columns = [
         "difference.*",
         *(f"stored.old{at}" for at in range(width)),
-        f"{is_there} AS is_there",
         f"if(kind = {MISSING}, NOT ({is_there}), {is_there} AND {same_values}) AS is_as_compared",
     ]
-    differing = found.relation.select([*(name for name in types if name != "rowid")])
-    join = f"({differing}) AS difference LEFT JOIN ({select_normalised(stored, forms)}) AS stored ON {same_key}"
+    join = f"({found.select()}) AS difference LEFT JOIN ({select_normalised(stored, forms)}) AS stored ON {same_key}"
     return workspace.keep(Relation(join).select(columns), found.relation.params)
 
 

@@ -21,6 +21,11 @@ def check_repairable(request: ReconcileRequest, plan: Plan, pair: Pair) -> None:
         raise refusal("rows cannot be told apart without a key", "Pass --key.", "usage")
     if listed(request.redact):
         raise refusal("it would hold the values that --redact hides", "Use --exclude for those columns.", "usage")
+    if request.target_transform:
+        reason = "--target-transform cannot be undone, so the values to store are unknown"
+        raise refusal(reason, "Convert the source with --transform instead.", "usage")
+    if request.rollup:
+        raise refusal("--rollup compares totals, and not the rows behind them", "Use --diff-file.", "usage")
     TargetTable.of(plan, pair.target)
 
 
@@ -35,7 +40,7 @@ def write_repair(request: ReconcileRequest, plan: Plan, pair: Pair, differences:
         raise repeated_keys()
     pair.workspace.run.progress("Writing the repair script")
     table = TargetTable.of(plan, pair.target)
-    statements = Statements(table, differences, keys_may_repeat=False)
+    statements = Statements(table, differences)
     write_script(_path(request), statements, lambda: head_of(table, statements.tally, plan, pair), pair.workspace)
     tally = statements.tally
     return Repair(str(request.repair_sql), tally.inserts, tally.updates, tally.deletes)

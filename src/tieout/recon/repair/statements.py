@@ -5,7 +5,6 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import islice
 
-from tieout.engines.base import ROWS_AT_A_TIME
 from tieout.model.fitting import Unwritable
 from tieout.model.names import shown
 from tieout.model.schema import Column
@@ -23,7 +22,7 @@ from tieout.sql.text import some
 Cells = Sequence[str | None]
 _SHORTENED = "chr(65535) || 'sha-256 '"
 """What ``long_values`` puts before the hash of a value that it shortened."""
-_ROWS_AS_OBJECTS = 64 * ROWS_AT_A_TIME
+_ROWS_AS_OBJECTS = 1_000
 """So many rows are turned into Python's objects at once."""
 
 
@@ -43,9 +42,8 @@ class Tally:
 class Statements:
     """The whole transaction, a statement at a time. ``tally`` is complete once they have all been taken."""
 
-    def __init__(self, table: TargetTable, found: Differences, *, keys_may_repeat: bool) -> None:
+    def __init__(self, table: TargetTable, found: Differences) -> None:
         self._table, self._found, self._writer = table, found, table.writer
-        self._keys_may_repeat = keys_may_repeat
         self._pairings = [*found.keys, *found.values]
         self._new = [NewValues(one, table.declared(one.columns[TARGET]), table.writer) for one in self._pairings]
         self._guarded = [table.declared(column).capacity for column in (*table.compared, *table.filter_guards)]
@@ -59,7 +57,8 @@ class Statements:
             rows = with_old_rows(self._table, self._found)
             self._check_keys(rows)
             yield from self._deletes(rows)
-            yield from self._updates(rows)
+            if self._found.counts.changed:
+                yield from self._updates(rows)
             yield from self._inserts(rows)
         self.tally.reduced = {new.column.name: new.reduced for new in self._new if new.reduced}
         yield from self._writer.closing
@@ -68,7 +67,9 @@ class Statements:
 
     def _check_differences(self) -> None:
         found, counts = self._found, self._found.counts
-        if counts.missing + counts.unexpected > sum(counts.unmatched):
+        if found.scan(["count(*)"], "is_repeat") != [0]:
+            raise repeated_keys()
+        if found.scan(["count(*)"], f"NOT {found.has_key}") != [0]:
             advice = "Leave them out with a filter, or choose another key."
             raise refusal("rows with a NULL in their key differ, and no statement could pick out one", advice, "data")
         if found.shortened:
@@ -89,14 +90,11 @@ class Statements:
                 raise refusal(reason, "Leave out the long columns with --exclude, or compare fewer rows.", "limit")
 
     def _check_keys(self, rows: Relation) -> None:
-        keys = ", ".join(f"k{at}" for at in range(len(self._found.keys)))
-        aggregates = [
-            f"count(*) - count(DISTINCT ({keys}))",
-            f"count(*) FILTER (kind = {MISSING} AND is_there)",
-            "count(*) FILTER (NOT is_as_compared)",
-        ]
-        repeats, missing_yet_there, self.tally.moved_on = self._found.workspace.engine.scan(rows, aggregates)
-        if repeats or (missing_yet_there and self._keys_may_repeat):
+        """A key may have come to repeat since the comparison."""
+        keys = ", ".join(self._found.key_names)
+        aggregates = [f"count(*) - count(DISTINCT ({keys}))", "count(*) FILTER (NOT is_as_compared)"]
+        repeats, self.tally.moved_on = self._found.workspace.engine.scan(rows, aggregates)
+        if repeats:
             raise repeated_keys()
 
     # The statements
@@ -110,7 +108,7 @@ class Statements:
         values = self._found.values
         flags = [f"CAST(x{at} AS VARCHAR)" for at in range(len(values))]
         new = [f"if(x{at}, {select_new_value(f's{at}', value)}, NULL)" for at, value in enumerate(values)]
-        turns = turns_of(self._table, self._found, rows) if self._found.counts.changed else None
+        turns = turns_of(self._table, self._found, rows)
         for row in self._read(rows, CHANGED, [*flags, *new, *self._old_columns()], turns):
             cells = iter(row)
             changed, texts, old = list(islice(cells, len(values))), list(islice(cells, len(values))), list(cells)
@@ -135,7 +133,7 @@ class Statements:
 
     def _inserts(self, rows: Relation) -> Iterator[str]:
         keys = self._found.keys
-        names = [*(f"k{at}" for at in range(len(keys))), *(f"s{at}" for at in range(len(self._found.values)))]
+        names = [*self._found.key_names, *(f"s{at}" for at in range(len(self._found.values)))]
         for row in self._read(rows, MISSING, list(map(select_new_value, names, self._pairings))):
             cells = list(zip(self._new, row, strict=True))
             values = {
@@ -175,9 +173,7 @@ class Statements:
         self, rows: Relation, kind: int, columns: Sequence[str], turns: Relation | None = None
     ) -> Iterator[Cells]:
         """The differences of one kind, in the order of their keys. Any that have ``turns`` come first, in turn."""
-        if not {CHANGED: self._found.counts.changed, MISSING: self._found.counts.missing}.get(kind, True):
-            return
-        order = [f"k{at}" for at in range(len(self._found.keys))]
+        order = self._found.key_names
         if turns:
             numbered = f"({rows.select(['*', 'CAST(rowid AS VARCHAR) AS tie_0'])}) AS numbered"
             rows = Relation(f"{numbered} LEFT JOIN ({turns.select(['*'])}) AS turns USING (tie_0)")

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from tieout.model.errors import TieoutError
 from tieout.model.findings import Finding
 from tieout.recon.plan.columns import Plan
 from tieout.recon.plan.partners import Partners
@@ -22,6 +21,14 @@ class SchemaReview:
 
 
 def review_schema(request: ReconcileRequest, plan: Plan, partners: Partners, pair: Pair) -> SchemaReview:
-    if request.schema_diff:
-        raise TieoutError("unsupported", "--schema-diff cannot read this engine's catalog.")
-    return SchemaReview()
+    if not (request.schema_diff or plan.one_sided):
+        return SchemaReview()
+    # Most runs come no further, so these modules are imported late.
+    from tieout.recon.schema_diff.renamed import find_renamed
+
+    if not request.schema_diff:
+        return SchemaReview(renamed=find_renamed(pair, plan.keys, plan.one_sided))
+    from tieout.recon.schema_diff.comparing import compare_schemas
+
+    report, one_sided = compare_schemas(request, plan, partners, pair)
+    return SchemaReview(report.differences, report.findings, report.notes, find_renamed(pair, plan.keys, one_sided))

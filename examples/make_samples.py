@@ -15,7 +15,7 @@ ORDERS = [
 ]
 COLUMNS = "order_id INTEGER PRIMARY KEY, ordered_at TIMESTAMP, country TEXT, amount DECIMAL(10, 2)"
 
-for name in ("production.db", "build.db", "warehouse.duckdb"):
+for name in ("production.db", "build.db", "warehouse.duckdb", "books.db"):
     Path(name).unlink(missing_ok=True)
 
 # Production, and a pull request's build of it that loses the country of half the orders.
@@ -38,6 +38,19 @@ total = round(sum(order[3] for order in ORDERS), 2)
 footer = f"Total;;{total:.2f}".replace(".", ",")
 Path("vendor.csv").write_text("\n".join(["Settled orders", "Order ID;Country;Amount", *lines, footer, ""]))
 Path("manifest.json").write_text(json.dumps({"row_count": len(ORDERS), "sums": {"amount": total}}))
+
+# A payment processor's export, and a ledger that books each payment as goods, tax and a fee.
+payments, entries = ["id,created,type,gross,fee,currency", "po_1,2030-01-31 00:00:00,payout,-5000.00,0.00,usd"], []
+for n, ordered_at, _, amount in ORDERS:
+    tax, fee = round(amount / 6, 2), round(0.3 + amount * 0.029, 2)
+    payments.append(f"ch_{n:04},{ordered_at},charge,{amount:.2f},{fee:.2f},usd")
+    entries += [(f"ch_{n:04}", *line) for line in (("goods", round(amount - tax, 2)), ("tax", tax), ("fee", -fee))]
+# One fee is booked twice, one tax is a cent short, and one payment is not booked at all.
+entries = [entry for entry in entries if entry[0] != "ch_0500"] + [entries[50], ("ch_0300", "tax", -0.01)]
+Path("payments.csv").write_text("\n".join([*payments, ""]))
+with closing(sqlite3.connect("books.db")) as db, db:
+    db.execute("CREATE TABLE ledger (payment_id TEXT, account TEXT, amount DECIMAL(10, 2))")
+    db.executemany("INSERT INTO ledger VALUES (?, ?, ?)", entries)
 
 
 def daily_file(days_ago):

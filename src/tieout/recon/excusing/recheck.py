@@ -22,9 +22,13 @@ class Recheck:
     def settle(self, remainder: Remainder, pair: Pair) -> Remainder:
         """``pair`` must still be in the snapshots of the first pass."""
         run, first = pair.workspace.run, remainder.rest
-        if not first.counts.in_all or not _count_keys(unsettled := first.only(first.has_key)):
+        if not first.counts.in_all:
             return remainder
-        keys_at_first, notes = _count_keys(unsettled), list(remainder.notes)
+        run.progress("Looking up the differing keys")
+        unsettled, notes = first.only(first.has_key), list(remainder.notes)
+        keys_at_first = _count_keys(unsettled)
+        if not keys_at_first:
+            return remainder
         can_narrow = finds_every_row(unsettled, pair)
         readings = [unsettled]
         for turn in range(1, self.times + 1):

@@ -4,11 +4,11 @@ branding: {icon: check-square, color: green}
 
 inputs:
   connection:
-    description: The database's URL, whole, from one secret. It is required, unless a file is checked.
+    description: The database's URL, whole, from one secret. It is required, unless a file is checked or dbt's profile gives it.
     default: ""
   store:
-    description: The baselines, as a bucket URL or a path on the runner. A copy is verified.
-    required: true
+    description: The baselines, as a bucket URL or a path on the runner. A copy is verified. Only dbt-state needs none.
+    default: none
   tables:
     description: The tables that were just built, separated by commas or new lines. By default, all.
     default: ""
@@ -45,6 +45,27 @@ inputs:
   dbt-project:
     description: A dbt project's folder. The models of its last run are verified.
     default: ""
+  dbt-state:
+    description: The folder with production's manifest.json. The models of the last run are compared with production's.
+    default: ""
+  dbt-state-connection:
+    description: Production's URL, whole, from one secret, if the build's connection cannot reach it.
+    default: ""
+  dbt-state-target:
+    description: The profile's target for production, in place of dbt-state-connection.
+    default: ""
+  dbt-select:
+    description: A selector for the models to compare. By default, all that were built.
+    default: ""
+  dbt-exclude:
+    description: Columns or globs to leave out of the comparison, separated by commas or new lines.
+    default: ""
+  dbt-column-tolerance:
+    description: Gaps to allow, such as amount=0.01, separated by commas or new lines.
+    default: ""
+  fail-on-change:
+    description: Whether a model that is changed, new or removed fails.
+    default: "false"
   config:
     description: A tieout.yml. Its reconcile suite runs as well.
     default: ""
@@ -85,6 +106,7 @@ runs:
       run: python3 -I "$GITHUB_ACTION_PATH/src/tieout/action/start.py"
       env:
         TIEOUT_CONNECTION: ${{ inputs.connection }}
+        TIEOUT_STATE_CONNECTION: ${{ inputs.dbt-state-connection }}
         INPUT_AGAINST: ${{ inputs.against }}
 
     - name: Install tieout
@@ -105,6 +127,7 @@ runs:
       env:
         FOLDER: ${{ steps.start.outputs.folder }}
         TIEOUT_CONNECTION: ${{ inputs.connection }}
+        TIEOUT_STATE_CONNECTION: ${{ inputs.dbt-state-connection }}
         INPUT_STORE: ${{ inputs.store }}
         INPUT_TABLES: ${{ inputs.tables }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
@@ -113,6 +136,12 @@ runs:
         INPUT_IGNORE: ${{ inputs.ignore }}
         INPUT_REQUIRE_BASELINE: ${{ inputs.require-baseline }}
         INPUT_DBT_PROJECT: ${{ inputs.dbt-project }}
+        INPUT_DBT_STATE: ${{ inputs.dbt-state }}
+        INPUT_DBT_STATE_TARGET: ${{ inputs.dbt-state-target }}
+        INPUT_DBT_SELECT: ${{ inputs.dbt-select }}
+        INPUT_DBT_EXCLUDE: ${{ inputs.dbt-exclude }}
+        INPUT_DBT_COLUMN_TOLERANCE: ${{ inputs.dbt-column-tolerance }}
+        INPUT_FAIL_ON_CHANGE: ${{ inputs.fail-on-change }}
         INPUT_CONFIG: ${{ inputs.config }}
         INPUT_CONTRACT: ${{ inputs.contract }}
         INPUT_RESCAN: ${{ inputs.rescan }}

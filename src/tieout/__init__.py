@@ -9,6 +9,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tieout.api.dbt import dbt as dbt
     from tieout.api.dbt import dbt_run_and_watch as dbt_run_and_watch
+    from tieout.api.dbt_diff import dbt_diff as dbt_diff
     from tieout.api.gate import accept as accept
     from tieout.api.gate import check as check
     from tieout.api.gate import ci as ci
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from tieout.api.setup import connect as connect
     from tieout.api.suggest import suggest as suggest
     from tieout.api.verify import verify as verify
+    from tieout.build_diff.result import DbtDiffResult as DbtDiffResult
     from tieout.gate.findings import GateFinding as GateFinding
     from tieout.gate.result import Approval as Approval
     from tieout.gate.result import GateResult as GateResult
@@ -46,6 +48,8 @@ _HOMES = {
     "watch": "api.gate",
     "dbt": "api.dbt",
     "dbt_run_and_watch": "api.dbt",
+    "dbt_diff": "api.dbt_diff",
+    "DbtDiffResult": "build_diff.result",
     "dashboard": "api.records",
     "history": "api.records",
     "report": "api.records",

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tests.dbt_artifacts import Artifacts
 from tests.servers import PASSWORD, require
 from tests.services import ROOT, GitHub, tool
 from tests.shop import ROW_VALUE, load_orders, load_standing_orphans
@@ -241,3 +242,50 @@ def test_a_findings_period_and_since_reach_the_log_the_summary_and_the_comment(a
     job = action()
     for text in (job.log, job.summary, github.comments[-1]["body"]):
         assert "Period: 2030-01-09. Since: 2030-01-10 03:00:00 UTC." in text
+
+
+@pytest.fixture
+def dbt_build(new_db):
+    project = Artifacts(new_db("duckdb"))
+    rows = f"SELECT n AS id, {{}} AS amount, '{ROW_VALUE}' AS note, random() AS noise FROM range(10) AS series (n)"
+    project.model("orders", rows.format(10), rows.format(9), config={"unique_key": "id"})
+    project.db.execute("CREATE TABLE main.users AS SELECT 1 AS id")
+    project.exposure("revenue", "orders")
+    project.write()
+    return {"connection": project.db.url, "dbt_state": "state", "dbt_exclude": "noise", "store": "none"}
+
+
+def test_a_dbt_diff_is_the_comment_and_needs_no_store(action, github, dbt_build):
+    job = action(**dbt_build)
+    comment = github.comments[-1]["body"]
+    assert (job.failed, job.outputs["result"]) == (False, "passed")
+    assert comment.startswith("<!-- tieout -->\n### dbt diff: 1 model changed\n\n**Exposures affected:** revenue")
+    assert "| amount | 10 | 100 | 90 | -10.0% |" in comment
+    assert "noise not compared" in job.summary
+    assert ROW_VALUE not in job.log + comment
+    assert json.loads(Path(job.outputs["report"]).read_text())["dbt_diff"]["results"][0]["status"] == "changed"
+    assert action(**dbt_build, fail_on_change="true").outputs["result"] == "failed"
+    assert action(**dbt_build, fail_on_change="true", dbt_column_tolerance="amount=1").outputs["result"] == "passed"
+
+
+def test_a_dbt_diff_follows_verify_when_there_is_a_store(action, dbt_build):
+    job = action(**dbt_build | {"store": "new.db", "require_baseline": "true"})
+    assert job.outputs["result"] == "failed"
+    assert re.match(r"### tieout failed.*No baseline yet.*### dbt diff: 1 model changed", job.summary, re.DOTALL)
+
+
+@pytest.mark.parametrize(
+    ("inputs", "said"),
+    [
+        ({"store": ""}, "The store input is empty"),
+        ({"dbt_state": ""}, "Give the store input"),
+        ({"dbt_state": "absent"}, "does not exist"),
+        ({"tables": "orders"}, "needs the store input"),
+        ({"dbt_state_connection": "duckdb:///hidden.duckdb"}, "Error"),
+    ],
+)
+def test_a_dbt_diff_that_cannot_do_as_asked_is_an_error(action, dbt_build, inputs, said):
+    job = action(**dbt_build | inputs)
+    assert (job.failed, job.outputs["result"]) == (True, "error")
+    assert said in job.summary
+    assert "hidden" not in job.summary

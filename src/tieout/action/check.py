@@ -1,4 +1,4 @@
-"""Runs ``verify`` and any suite as the inputs ask, and leaves the report, the summary and the comment as files."""
+"""Runs ``verify``, a suite and a dbt diff as the inputs ask. It leaves the report, summary and comment as files."""
 
 import io
 import json
@@ -24,6 +24,9 @@ from tieout.render.outcome import errors, findings, headline, place, told
 # GitHub takes 65,536 characters in a comment and 1 MiB in a summary. The rest is room for the comment's tag.
 COMMENT_BYTES = 65_000
 SUMMARY_BYTES = 1_000_000
+_NO_STORE = "none"
+"""The store input's default, which tells an input that was left out from a variable that is missing."""
+_NEED_A_STORE = ("tables", "against", "contract", "file")
 _DATABASE_URL = rf"\b(?:{'|'.join(BY_SCHEME)})://[^\s\"\\]*[\w/]"
 
 
@@ -54,6 +57,46 @@ def main() -> None:
 
 
 def _report(folder: Path) -> dict[str, Any]:
+    # An input that is left out arrives as empty text. A file needs no connection, and a dbt project has a profile.
+    if (_input("file") or _input("dbt-state")) and not os.environ["TIEOUT_CONNECTION"].strip():
+        del os.environ["TIEOUT_CONNECTION"]
+    if not os.environ["TIEOUT_STATE_CONNECTION"].strip():
+        del os.environ["TIEOUT_STATE_CONNECTION"]
+    report = _verify(folder) if _wants_verify() else {"passed": True}
+    added = {}
+    if (config := _input("config")) and "reconcile" in read_config(config):
+        added["reconcile"] = _run("reconcile", f"--config={config}")
+    if _input("dbt-state"):
+        added["dbt_diff"] = _dbt_diff()
+    return report | added | {"passed": all(part["passed"] for part in (report, *added.values()))}
+
+
+def _wants_verify() -> bool:
+    """Only a dbt diff can do without a store. A store that is given but empty is a mistake, which verify reports."""
+    if not _input("dbt-state") and (_switch("fail-on-change") or _input("dbt-state-target")):
+        raise TieoutError("config", "The dbt-state input is empty. If it comes from a variable, check that it exists.")
+    if _input("store") != _NO_STORE:
+        return True
+    if not _input("dbt-state"):
+        raise TieoutError("config", "Give the store input, or dbt-state to compare a dbt build with production.")
+    if idle := [name for name in _NEED_A_STORE if _input(name)] + ["require-baseline"] * _switch("require-baseline"):
+        raise TieoutError("config", f"The {idle[0]} input needs the store input, or nothing would be verified.")
+    if (config := _input("config")) and "tables" in read_config(config):
+        raise TieoutError("config", "The config's table rules need the store input, or they would not be tested.")
+    return False
+
+
+def _dbt_diff() -> dict[str, Any]:
+    flags = [f"--state={_input('dbt-state')}", f"--project-dir={_input('dbt-project') or '.'}"]
+    flags += [f"--exclude={name}" for name in _list("dbt-exclude")]
+    flags += [f"--column-tolerance={item}" for item in _list("dbt-column-tolerance")]
+    flags += [f"--{name}={_input(f'dbt-{name}')}" for name in ("select", "state-target") if _input(f"dbt-{name}")]
+    if _switch("fail-on-change"):
+        flags.append("--fail-on-change")
+    return _run("dbt-diff", *flags)
+
+
+def _verify(folder: Path) -> dict[str, Any]:
     flags = [f"--store={_copy_of_store(folder)}", f"--fail-on={_input('fail-on')}"]
     flags += [f"--table={name}" for name in _list("tables")] + [f"--ignore={name}" for name in _list("ignore")]
     flags += [
@@ -62,16 +105,9 @@ def _report(folder: Path) -> dict[str, Any]:
         if _input(name)
     ]
     flags += [f"--{name}={_input(name)}" for name in ("file", "as") if _input(name)]
-    # An input that is left out arrives as empty text. The report then says what the file was judged against.
-    if _input("file") and not os.environ["TIEOUT_CONNECTION"].strip():
-        del os.environ["TIEOUT_CONNECTION"]
     if _switch("require-baseline"):
         flags.append("--require-baseline")
-    report = _run("verify", *flags)
-    if (config := _input("config")) and "reconcile" in read_config(config):
-        suite = _run("reconcile", f"--config={config}")
-        report |= {"passed": report["passed"] and suite["passed"], "reconcile": suite}
-    return report
+    return _run("verify", *flags)
 
 
 def _run(*arguments: str) -> dict[str, Any]:

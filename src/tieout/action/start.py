@@ -1,4 +1,4 @@
-"""Masks the connection, and tells whether the run is for a fork."""
+"""Masks the connections, and tells whether the run is for a fork."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ def is_fork(event: dict[str, Any]) -> bool:
 
 
 def main() -> None:
-    to_mask = secrets(os.environ["TIEOUT_CONNECTION"])
+    to_mask = secrets(os.environ["TIEOUT_CONNECTION"]) + secrets(os.environ["TIEOUT_STATE_CONNECTION"])
     against = os.environ["INPUT_AGAINST"]
     # A scope is no secret, unless it was given as a URL with a user or options.
     if re.search("[@?;]", against):

@@ -8,10 +8,10 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from tieout import settings
 from tieout.api.gate import run_gate
 from tieout.dbt_project.artifacts import Manifest, Model, read_run_results
-from tieout.dbt_project.profiles import connection_url, find_profiles
+from tieout.dbt_project.connection import chosen_connection, profiles_dir_of
+from tieout.dbt_project.profiles import find_profiles
 from tieout.dbt_project.project import Project
 from tieout.engines.run import Run
 from tieout.gate.collect.catalog import Tables
@@ -108,7 +108,8 @@ def verify_built(request: VerifyRequest, folder: str | Path) -> GateResult:
 def _check_project(request: DbtRequest, command: Command) -> GateResult:
     project = Project(Path(request.project_dir))
     manifest = Manifest(project.artifact("manifest.json"))
-    check = replace(request.as_check(), connection=_connection(request, project, request.profiles_dir, request.target))
+    connection = chosen_connection(request.connection, project, request.profiles_dir, request.target)
+    check = replace(request.as_check(), connection=connection)
     return run_gate(check, command, partial(_check_models, manifest, list(manifest.models.values())))
 
 
@@ -118,16 +119,14 @@ def _check_built(
     """``started_with`` is given when tieout ran dbt itself, and so knows what dbt 2 leaves out of its results."""
     results = read_run_results(project.artifact("run_results.json"))
     manifest = Manifest(project.artifact("manifest.json"))
-    # Artifacts travel between machines, and the folder that they name may not.
-    profiles_dir: str | Path | None = None
-    if Path(results.profiles_dir or "", "profiles.yml").exists():
-        profiles_dir = results.profiles_dir
+    profiles_dir: str | Path | None = profiles_dir_of(results)
     target, use_default = results.target, not results.omits_target
     if started_with:
         target = target or _passed_to_dbt(started_with, "--target", "-t") or started_with.target
         profiles_dir = profiles_dir or started_with.profiles_dir
         use_default = True
-    request = replace(request, connection=_connection(request, project, profiles_dir, target, use_default=use_default))
+    connection = chosen_connection(request.connection, project, profiles_dir, target, use_default=use_default)
+    request = replace(request, connection=connection)
     return run_gate(request, command, partial(_check_models, manifest, manifest.built(results)))
 
 
@@ -136,21 +135,6 @@ def _passed_to_dbt(request: DbtRunRequest, *flags: str) -> str | None:
     words = [part for word in request.dbt_arguments for part in (word.split("=", 1) if word[:1] == "-" else [word])]
     values = [value for flag, value in pairwise(words) if flag in flags]
     return values[-1] if values else None
-
-
-def _connection(
-    request: StoreRequest, project: Project, folder: str | Path | None, target: str | None, *, use_default: bool = True
-) -> str | None:
-    """The profile comes before a saved connection, which may well be another database than dbt built in."""
-    if request.connection is not None or settings.variable("TIEOUT_CONNECTION"):
-        return request.connection
-    profiles = find_profiles(project, folder)
-    if profiles and project.setting("profile"):
-        return connection_url(project, profiles, target, use_default=use_default)
-    if "connection" not in settings.saved():
-        message = f"No dbt profile was found for {project.folder}. Set DBT_PROFILES_DIR, or pass --connection."
-        raise TieoutError("config", message)
-    return None
 
 
 def _run_dbt(request: DbtRunRequest, project: Project, seconds: float | None) -> None:

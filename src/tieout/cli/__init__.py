@@ -26,6 +26,7 @@ COMMANDS = {
     "suggest": ("suggest", "Print the rules that hold now, for the config or as a data contract."),
     "dbt": ("dbt", "Check a dbt project's models, and learn."),
     "dbt-run-and-watch": ("dbt", "Run dbt, then check what it built."),
+    "dbt-diff": ("dbt_diff", "Compare the models that dbt just built with production's."),
     "mcp": ("mcp", "Serve the checks to an AI client."),
     "status": ("records", "Show each table's health at its last check."),
     "report": ("records", "Show the stored profiles."),

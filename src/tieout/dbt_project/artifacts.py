@@ -9,12 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from tieout.model.errors import TieoutError
+from tieout.model.flags import flag_name
 from tieout.model.names import shown
 from tieout.model.schema import ForeignKey
 
 MAX_BYTES = 1_000_000_000
 BUILDING_COMMANDS = ("run", "build", "seed", "snapshot", "clone", "retry")
-_QUOTES = '"`'
+QUOTES = '"`'
+_LIMITING_ARGUMENTS = ("empty", "sample", "event_time_start")
 _TABLE_KINDS = ("model", "seed", "snapshot")
 # Any other status, such as warn or one that a later dbt adds, may have left a new table, so that table is checked.
 _NOT_BUILT = ("error", "runtime error", "fail", "skipped", "no-op", "reused")
@@ -32,6 +34,13 @@ class Model:
 
 
 @dataclass(frozen=True)
+class NodeResult:
+    status: str
+    relation: str | None
+    """The quoted name that the node was built under. A seed has none, and older versions of dbt record none."""
+
+
+@dataclass(frozen=True)
 class RunResults:
     built: list[str]
     """The ids of the nodes that were built."""
@@ -39,6 +48,11 @@ class RunResults:
     omits_target: bool
     """dbt 2 does not record its target. In dbt 1, no target means the profile's default."""
     profiles_dir: str | None
+    command: str
+    nodes: Mapping[str, NodeResult]
+    """Each model, seed and snapshot that the run tried to build, by its id."""
+    limiting_flags: list[str]
+    """dbt's flags that make it build only some of the rows, such as ``--empty``."""
 
 
 class Manifest:
@@ -51,21 +65,24 @@ class Manifest:
         self._children: dict[str, list[str]] = defaultdict(list)
         self._path = path
         with _artifact(path) as document:
-            exposures = document.get("exposures") or {}
-            self._exposures = {id: str(exposure["name"]) for id, exposure in exposures.items()}
-            for id, node in (document["nodes"] | exposures).items():
-                self._parents[id] = list((node.get("depends_on") or {}).get("nodes") or ())
-                for parent in self._parents[id]:
-                    self._children[parent].append(id)
-                ephemeral = (node.get("config") or {}).get("materialized") == "ephemeral"
-                if _is_a_table(id) and not ephemeral:
-                    name = node["name"] + (f".v{node['version']}" if node.get("version") else "")
-                    alias = str(node.get("alias") or node["name"])
-                    self.models[id] = Model(id, name, node.get("database"), str(node["schema"]), alias)
-            tables = self.models | {id: _as_table(id, source) for id, source in (document.get("sources") or {}).items()}
-            for id, node in document["nodes"].items():
-                if key := _tested_key(node, self._parents[id], tables):
-                    self.tested_keys[node["attached_node"]].append(key)
+            self._read(document)
+
+    def _read(self, document: Mapping[str, Any]) -> None:
+        exposures = document.get("exposures") or {}
+        self._exposures = {id: str(exposure["name"]) for id, exposure in exposures.items()}
+        for id, node in (document["nodes"] | exposures).items():
+            self._parents[id] = list((node.get("depends_on") or {}).get("nodes") or ())
+            for parent in self._parents[id]:
+                self._children[parent].append(id)
+            ephemeral = (node.get("config") or {}).get("materialized") == "ephemeral"
+            if _is_a_table(id) and not ephemeral:
+                name = node["name"] + (f".v{node['version']}" if node.get("version") else "")
+                alias = str(node.get("alias") or node["name"])
+                self.models[id] = Model(id, name, node.get("database"), str(node["schema"]), alias)
+        tables = self.models | {id: _as_table(id, source) for id, source in (document.get("sources") or {}).items()}
+        for id, node in document["nodes"].items():
+            if key := _tested_key(node, self._parents[id], tables):
+                self.tested_keys[node["attached_node"]].append(key)
 
     def built(self, results: RunResults) -> list[Model]:
         for id in results.built:
@@ -99,7 +116,14 @@ def read_run_results(path: Path) -> RunResults:
         version = str((document.get("metadata") or {}).get("dbt_version") or "1.")
         is_dbt_2 = not version.startswith(("0.", "1."))
         omits_target = is_dbt_2 and not arguments.get("target")
-        return RunResults(tables, arguments.get("target"), omits_target, arguments.get("profiles_dir"))
+        nodes = {
+            entry["unique_id"]: NodeResult(str(entry["status"]), entry.get("relation_name"))
+            for entry in document["results"]
+            if _is_a_table(entry["unique_id"])
+        }
+        limiting = [flag_name(name) for name in _LIMITING_ARGUMENTS if arguments.get(name)]
+        target, profiles_dir = arguments.get("target"), arguments.get("profiles_dir")
+        return RunResults(tables, target, omits_target, profiles_dir, command, nodes, limiting)
 
 
 def _as_table(id: str, source: Mapping[str, Any]) -> Model:
@@ -120,9 +144,7 @@ def _tested_key(node: Mapping[str, Any], depends_on: Sequence[str], tables: Mapp
     column, parent_column = node.get("column_name") or arguments.get("column_name"), arguments.get("field")
     if parent is None or parent.database != child.database or not (column and parent_column):
         return None
-    return ForeignKey(
-        child.alias, (column.strip(_QUOTES),), parent.schema, parent.alias, (parent_column.strip(_QUOTES),)
-    )
+    return ForeignKey(child.alias, (column.strip(QUOTES),), parent.schema, parent.alias, (parent_column.strip(QUOTES),))
 
 
 def _is_a_table(id: str) -> bool:

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, urlencode
+from urllib.parse import quote, urlencode, urlsplit
 
 from tieout.dbt_project.project import Project, dbt_variable, read_yaml, rendered
+from tieout.model.connection import Connection
 from tieout.model.errors import TieoutError
 from tieout.model.names import find_name, shown
 
@@ -76,6 +78,33 @@ def connection_url(project: Project, profiles: Path, target: str | None, *, use_
     if (adapter := output.need("type")) not in _ADAPTERS:
         raise output.unsupported(f"the adapter {shown(adapter)}")
     return _ADAPTERS[adapter](output)
+
+
+def database_files(project: Project, profiles: Path, database: str) -> list[str]:
+    """The URLs of the DuckDB files, among all targets and what they attach, that dbt knows as this database."""
+    found = set()
+    try:
+        profile = read_yaml(profiles)[dbt_variable("PROFILE") or project.setting("profile") or ""]
+        outputs = [fields for fields in profile["outputs"].values() if fields.get("type") == "duckdb"]
+        attached = [entry for target in outputs for entry in target.get("attach") or ()]
+        for fields in (*outputs, *attached):
+            output = _Output(dict(fields), str(profiles), project.folder)
+            # Another target may need a variable that is not set here.
+            with suppress(TieoutError):
+                if (output.get("alias") or Path(output.need("path")).stem) == database:
+                    found.add(_file("duckdb", output, output.need("path")))
+    except (KeyError, TypeError, AttributeError, ValueError):
+        return []
+    return sorted(found)
+
+
+def on_the_same_server(connection: Connection, database: str) -> str | None:
+    """The URL of another database that the same account reaches only by a connection of its own, as on PostgreSQL."""
+    if connection.engine != "postgresql":
+        return None
+    parts = urlsplit(connection.url)
+    options = [option for option in parts.query.split("&") if option and not option.startswith("dbname=")]
+    return f"{parts.scheme}://{parts.netloc}/{quote(database, safe='')}{'?' if options else ''}{'&'.join(options)}"
 
 
 def _file(engine: str, output: _Output, path: str) -> str:

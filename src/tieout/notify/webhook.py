@@ -13,7 +13,7 @@ from tieout.model.output import to_json
 from tieout.notify import delivery
 from tieout.notify.delivery import Undelivered
 from tieout.notify.news import Announcement
-from tieout.render.markdown import escape
+from tieout.render.escaping import escape
 from tieout.render.outcome import Json, findings
 
 _LINE_CHARACTERS = 600

@@ -1,19 +1,24 @@
-"""A result as JUnit XML: a test case for each table, rule or pair."""
+"""A result as JUnit XML: a test case for each table, rule, pair or model."""
 
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from tieout.model.findings import SEVERITY_RANK
 from tieout.model.names import printable
+from tieout.render import model_changes
 from tieout.render.caveats import pair_caveats, uncovered_sentences
-from tieout.render.outcome import Json, checked, errors, headline, parts, place, suite_of, told
+from tieout.render.outcome import Json, checked, errors, headline, is_a_diff, parts, place, suite_of, told
 
 
 def to_junit(result: Json, command: str) -> str:
     suite = Element("testsuite", name=f"tieout {command}")
-    for part in parts(result):
-        suite.extend(_cases(_without_rules(part), command))
-        suite.extend(_rule_cases(part, command))
+    if is_a_diff(result):
+        suite.extend(_model_cases(result, command))
+        _add_output(suite, [result["verdict"], *result["notes"]])
+    else:
+        for part in parts(result):
+            suite.extend(_cases(_without_rules(part), command))
+            suite.extend(_rule_cases(part, command))
     if not result["passed"] and suite.find("*/failure") is None and suite.find("*/error") is None:
         # A run can fail with no finding, as under --require-baseline; its report must not be green.
         case = SubElement(suite, "testcase", _named(command, command))
@@ -26,6 +31,23 @@ def to_junit(result: Json, command: str) -> str:
     root.append(suite)
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, "unicode")}\n'
+
+
+def _model_cases(diff: Json, command: str) -> Iterator[Element]:
+    for model in parts(diff):
+        case = Element("testcase", _named(model["name"], command))
+        sentence = model_changes.change_sentence(model)
+        if not model["passed"]:
+            SubElement(case, "error" if model["error"] else "failure", message=printable(sentence))
+        header, rows = model_changes.column_table(model)
+        columns = [", ".join(f"{name}: {text}" for name, text in zip(header, row, strict=True) if text) for row in rows]
+        details = [f"{label}: {text}" for label, text in model_changes.details(model)]
+        _add_output(case, [sentence, *columns, *details, *pair_caveats(model)])
+        yield case
+    for name in diff["not_built"]:
+        case = Element("testcase", _named(name, command))
+        SubElement(case, "skipped", message="The last run of dbt did not build it.")
+        yield case
 
 
 def _without_rules(part: Json) -> Json:

@@ -1,13 +1,12 @@
 """A result as GitHub-flavoured Markdown, for a pull request, a job summary or a file."""
 
-import html
-import re
 import sys
 from collections.abc import Iterator
 from decimal import Decimal
 
-from tieout.model.names import printable
 from tieout.render.caveats import pair_caveats, uncovered_sentences
+from tieout.render.diff_markdown import diff_markdown
+from tieout.render.escaping import escape
 from tieout.render.outcome import (
     Json,
     checked,
@@ -15,6 +14,7 @@ from tieout.render.outcome import (
     errors,
     findings,
     headline,
+    is_a_diff,
     learned_anyway,
     parts,
     rule_verdict,
@@ -25,10 +25,6 @@ from tieout.render.outcome import (
 _HEADER = "| Severity | Table | Column | Metric | Baseline | Current | Change | Finding |\n"
 _HEADER += "|---|---|---|---|--:|--:|--:|---|\n"
 _RULES_HEADER = "| Table | Rule | Result | Failing rows |\n|---|---|---|--:|\n"
-# An underscore inside a word is no markup, and names are easier to read without the backslash.
-_MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
-# GitHub finds mentions, references, links and emoji even if they are escaped, so a zero-width space must break them.
-_AUTOMATIC = re.compile(r"@|#(?=\w)|:(?=//|[a-z_+-][\w+-]*:)|www(?=\.)", re.IGNORECASE)
 _BASES_OF_A_FILE = {
     "earlier_readings": "the file's earlier readings",
     "table": "the table that the file is to be loaded into",
@@ -40,6 +36,18 @@ _CLOSING_BYTES = 100
 
 def to_markdown(result: Json, max_bytes: int = sys.maxsize, footer: str = "") -> str:
     """The report. Past ``max_bytes`` it drops the least severe rows, and says how many."""
+    diff = result.get("dbt_diff", result)
+    if not is_a_diff(diff):
+        return _checks(result, max_bytes, footer)
+    closing = f"\n{footer}\n" if footer else ""
+    # The Action puts a diff beside its other checks, which come first since they may have failed it.
+    others = {name: value for name, value in result.items() if name != "dbt_diff"}
+    has_others = diff is not result and ("anomalies" in others or "error" in others or "reconcile" in others)
+    checks = _checks(others, max_bytes // 2, "") + "\n" if has_others else ""
+    return checks + diff_markdown(diff, max_bytes - len((checks + closing).encode())) + closing
+
+
+def _checks(result: Json, max_bytes: int, footer: str) -> str:
     failures = [f"{name}: {why}" if name else why for name, why in errors(result)]
     rules = [rule for part in parts(result) for rule in part.get("rules", ())]
     sections = [
@@ -66,12 +74,6 @@ def to_markdown(result: Json, max_bytes: int = sys.maxsize, footer: str = "") ->
     if footer:
         blocks.append(f"{footer}\n")
     return "\n".join(blocks)
-
-
-def escape(text: str) -> str:
-    """Text that renders as itself, on one line, and notifies nobody."""
-    spaced = _AUTOMATIC.sub("\\g<0>\u200b", printable(text))
-    return _MARKUP.sub(r"\\\g<0>", html.escape(spaced, quote=False))
 
 
 def _summary(result: Json) -> Iterator[str]:

@@ -9,15 +9,17 @@ Json = Mapping[str, Any]
 
 
 def parts(result: Json) -> list[Json]:
-    """The single runs in a result: a suite's pairs, or the run itself and any suite that the Action added.
+    """The single runs in a result: a suite's pairs, a diff's models, or the run and whatever the Action added.
 
     A suite's failures come first, as people read them. Its JSON keeps the order of the config.
     """
     if "results" in result:
         return sorted(result["results"], key=lambda pair: pair["passed"])
-    if "reconcile" in result:
-        return [result, *parts(result["reconcile"])]
-    return [result]
+    return [result, *(part for added in ("reconcile", "dbt_diff") if added in result for part in parts(result[added]))]
+
+
+def is_a_diff(result: Json) -> bool:
+    return "fail_on_change" in result
 
 
 def suite_of(result: Json) -> Json | None:
@@ -46,6 +48,8 @@ def checked(part: Json) -> list[str]:
     """The tables that a single run looked at."""
     if isinstance(part.get("target"), Mapping):
         return [part["target"]["table"]]
+    if part.get("build"):
+        return [part["name"]]
     return [*part.get("tables_verified", ()), *part.get("tables_without_baseline", ())]
 
 

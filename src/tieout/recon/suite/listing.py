@@ -57,9 +57,7 @@ class Listing:
         return ".".join([*self.place, name])
 
     def quoted(self, name: str) -> str:
-        """The table's name as a request takes it. A part is quoted if it holds a dot or a quote."""
-        parts = [*self.place, name]
-        return ".".join('"' + part.replace('"', '""') + '"' if re.search('[."`]', part) else part for part in parts)
+        return dotted([*self.place, name])
 
     def id(self, name: str) -> TableId:
         table = self.tables[name]
@@ -90,6 +88,11 @@ class Listing:
         if name is None or place == self.place:
             return name
         return name if self.engine.resolve_schema(place) == self.engine.resolve_schema(self.place) else None
+
+
+def dotted(parts: Sequence[str]) -> str:
+    """A table's name as a request takes it. A part is quoted if it holds a dot or a quote."""
+    return ".".join('"' + part.replace('"', '""') + '"' if re.search('[."`]', part) else part for part in parts)
 
 
 def _tables_in(query: str, dialect: str) -> list[list[str]]:

@@ -136,3 +136,22 @@ def test_a_table_with_no_key_gets_no_repair_and_says_so(run):
     (events,) = run(WILDCARD | {"repair_sql": "{table}.sql"}, flags="--select new.events --output json").json["results"]
     assert (events["passed"], events["repair"]) == (True, None)
     assert "No repair was written" in events["notes"][-1]
+
+
+def test_each_table_may_have_a_file_of_accepted_rows(db, run):
+    Path("agreed").mkdir()
+    pair = WILDCARD | {"diff_file": "{table}.csv", "accepted": "agreed/{table}.csv"}
+    assert outcomes(run(pair).json) == [("new.events", True), ("new.orders", False)]
+    Path("orders.csv").rename("agreed/orders.csv")
+    suite = run(pair).json
+    assert suite["passed"]
+    assert "--accepted agreed/orders.csv (1 excused)" in suite["verdict"]
+    db.execute("UPDATE new.events SET n = 2")
+    assert outcomes(run(pair).json) == [("new.events", False), ("new.orders", True)]
+    assert "Keep the two apart" in refusal(run(pair | {"accepted": "{table}.csv"}))
+    assert "error" in run(ORDERS | {"accepted": "absent.csv"}).json["results"][0]
+
+
+def test_a_recheck_passes_over_a_table_with_no_key(run):
+    suite = run(WILDCARD | {"recheck": 1, "recheck_wait": "1ms", "trim": True}).json
+    assert outcomes(suite) == [("new.events", True), ("new.orders", True)]

@@ -148,3 +148,14 @@ def test_chat_messages_fit_their_service_and_count_the_rest():
 @pytest.mark.parametrize("url", ["https://me:pw@chat.example.com/x", "https://chat.example.com?token=a@secret"])
 def test_a_webhook_is_named_by_its_host_alone(url):
     assert str(Webhook(url)) == "the webhook at chat.example.com"
+
+
+def test_a_pair_states_its_leniency_its_schema_and_its_repair():
+    side = {"table": "orders", "row_count": 2}
+    pair = {"passed": True, "source": side, "target": side, "rows": None, "completeness": "not_checked"}
+    pair |= {"in_force": ["--trim"], "repair": {"path": "fix.sql", "inserts": 1, "updates": 0, "deletes": 2}}
+    pair |= {"schema": [{"column": "id", "aspect": "default", "source": "0", "target": None}]}
+    for report in (to_markdown(pair), to_junit(pair, "reconcile")):
+        assert "In force: --trim." in report
+        assert "Schema, default of id: 0 in the source, none in the target." in report
+        assert "fix.sql has the repair" in report

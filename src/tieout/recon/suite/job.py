@@ -16,6 +16,8 @@ class Job:
     """The names that select it too: its wildcard's, and that of any pair which it replaces."""
     outcome: PairOutcome | None = None
     """Set if the outcome is known without running it."""
+    any_key: bool = False
+    """Whether to use the table's declared key, if it has one and the request names none."""
     notes: tuple[str, ...] = ()
 
     @property

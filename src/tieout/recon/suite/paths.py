@@ -1,5 +1,6 @@
 """The files of a suite's pairs. In their paths, ``{table}`` stands for the target table's name."""
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,11 +15,28 @@ _WRITTEN = ("diff_file", "repair_sql")
 _UNSAFE = re.compile(r"[^\w.$-]|^[.-]|\.$")
 
 
-def with_own_paths(job: Job) -> Job:
+def with_own_paths(jobs: Sequence[Job]) -> list[Job]:
+    """The jobs with their tables' names in their paths. Two that would spoil one another's file are refused."""
+    filled = [_filled(job) for job in jobs]
+    _refuse_shared_files([job for job in filled if job.outcome is None])
+    return [_without_absent_file(job, given) for job, given in zip(filled, jobs, strict=True)]
+
+
+def _filled(job: Job) -> Job:
     paths: dict[str, Any] = {
-        field: path_for(path, job.table) for field in _WRITTEN if (path := getattr(job.request, field)) is not None
+        field: path_for(path, job.table)
+        for field in (*_WRITTEN, "accepted")
+        if (path := getattr(job.request, field)) is not None
     }
     return replace(job, request=replace(job.request, **paths))
+
+
+def _without_absent_file(job: Job, given: Job) -> Job:
+    """Where each table may have a file of accepted rows, one that has no file has no such rows."""
+    is_optional = PLACEHOLDER in str(given.request.accepted)
+    if is_optional and not os.path.lexists(str(job.request.accepted)):
+        return replace(job, request=replace(job.request, accepted=None))
+    return job
 
 
 def path_for(path: str | Path, table: str) -> str:
@@ -30,10 +48,18 @@ def _file_name(table: str) -> str:
     return _UNSAFE.sub(lambda found: "".join(f"%{byte:02X}" for byte in found[0].encode()), table)
 
 
-def refuse_shared_files(jobs: Sequence[Job]) -> None:
+def _refuse_shared_files(jobs: Sequence[Job]) -> None:
+    accepted = set(_files(jobs, "accepted"))
     for field in _WRITTEN:
-        paths = [path for job in jobs if job.outcome is None and (path := getattr(job.request, field))]
-        # Some file systems ignore case.
-        if len({str(Path(path).resolve()).casefold() for path in paths}) < len(paths):
+        written = _files(jobs, field)
+        if len(set(written)) < len(written):
             advice = f"Give each its own, put {PLACEHOLDER} in the path, or --select one."
             raise TieoutError("config", f"Several pairs would write one {field}. {advice}")
+        # The next run would then accept every difference that this one found.
+        if accepted.intersection(written):
+            raise TieoutError("config", f"A pair's {field} is also a file of accepted rows. Keep the two apart.")
+
+
+def _files(jobs: Sequence[Job], field: str) -> list[str]:
+    """The paths in a form that is the same for one file. Some file systems ignore case."""
+    return [str(Path(path).resolve()).casefold() for job in jobs if (path := getattr(job.request, field))]

@@ -8,7 +8,7 @@ from tieout.model.errors import TieoutError
 from tieout.recon.run import reconcile_pair
 from tieout.recon.suite.config import SuiteConfig
 from tieout.recon.suite.job import Job
-from tieout.recon.suite.paths import refuse_shared_files, with_own_paths
+from tieout.recon.suite.paths import with_own_paths
 from tieout.recon.suite.plan import plan_suite
 from tieout.recon.suite.pool import in_turns, memory_share
 from tieout.recon.suite.result import PairOutcome, SuiteResult
@@ -17,8 +17,7 @@ from tieout.recon.suite.result import PairOutcome, SuiteResult
 def run_suite(suite: SuiteConfig, select: Sequence[str], jobs: int, run: Run) -> SuiteResult:
     share = memory_share(run, jobs)
     plan = run.do(lambda: plan_suite(suite, select, run))
-    pairs = [with_own_paths(job) for job in plan.jobs]
-    refuse_shared_files(pairs)
+    pairs = with_own_paths(plan.jobs)
     outcomes = in_turns(lambda job: job.outcome or _attempt(job, share, run), pairs, jobs, run)
     return SuiteResult(outcomes, plan.uncovered, plan.skipped)
 
@@ -27,7 +26,7 @@ def _attempt(job: Job, memory_limit: int, parent: Run) -> PairOutcome:
     request = replace(job.request, memory_limit=job.request.memory_limit or memory_limit)
     try:
         with Run(request, parent) as run:
-            result = run.do(lambda: reconcile_pair(request, run))
+            result = run.do(lambda: reconcile_pair(request, run, any_key=job.any_key))
     except TieoutError as error:
         parent.check()
         return PairOutcome(job.name, error=error)

@@ -67,13 +67,14 @@ class Wildcard:
             missing = finding(label, "table_missing", None, "table_count", 1, 0, message)
             return replace(job, outcome=PairOutcome(label, missing=missing))
         source, target = self.source.quoted(match.source), self.target.quoted(match.target)
-        request = replace(self.pair, source=source, target=target, allow_files=False)
         # Every table gets its own key, so asking for the declared one is no error where there is none.
-        if listed(request.key) in ([], ["auto"]):
-            request = replace(request, key="auto" if self._declares_a_key(match.source, match.target) else ())
-        if request.repair_sql is not None and not request.key:
-            return replace(job, request=replace(request, repair_sql=None), notes=(_NO_REPAIR,))
-        return replace(job, request=request)
+        key = () if listed(self.pair.key) == ["auto"] else self.pair.key
+        request = replace(self.pair, source=source, target=target, key=key, allow_files=False)
+        tables = (self.source.tables[match.source], self.target.tables[match.target])
+        has_a_key = key or any(declared.primary for table in tables for declared in table.keys)
+        if request.repair_sql is not None and not has_a_key:
+            return replace(job, request=replace(request, repair_sql=None), any_key=True, notes=(_NO_REPAIR,))
+        return replace(job, request=request, any_key=True)
 
     def replaced_by(self, job: Job) -> tuple[Match, Job] | None:
         """The table whose pair an explicit one replaces, and that pair as it then runs.
@@ -90,18 +91,10 @@ class Wildcard:
         for match in matches:
             is_renamed = match.target is None and pair.source is not None and has_its_own_target
             if match.source in sources and (match.target in targets or is_renamed):
-                # A query's rows have no declared key, whatever the tables behind it have.
-                source = match.source if pair.source is not None else None
-                target = min(targets) if pair.target is not None else None
-                if not pair.key and self._declares_a_key(source, target):
-                    pair = replace(pair, key="auto")
+                table = match.wanted if pair.target is None else min(targets)
                 names = job.other_names | {self.name, self.target.label(match.wanted)}
-                return match, replace(job, request=pair, table=target or match.wanted, other_names=names)
+                return match, replace(job, table=table, other_names=names, any_key=True)
         return None
-
-    def _declares_a_key(self, source: str | None, target: str | None) -> bool:
-        tables = [side.tables[name] for side, name in ((self.source, source), (self.target, target)) if name]
-        return any(key.primary for table in tables for key in table.keys)
 
     def covers(self, match: Match) -> Iterator[TableId]:
         yield self.source.id(match.source)

@@ -77,6 +77,16 @@ def test_production_in_another_duckdb_file(diff):
     assert "'test', which builds nothing" in refusal(diff("--output=json"))
 
 
+def test_a_build_that_defers_to_an_attached_duckdb_file(diff):
+    dbt("build", "--target=prod", "--target-path=prod")
+    discount_japan()
+    output = "{type: duckdb, path: ci.duckdb, attach: [{path: prod.duckdb, read_only: true}]}"
+    saved("shop/profiles.yml", f"shop: {{target: ci, outputs: {{ci: {output}}}}}")
+    dbt("build", "--select=state:modified+", "--defer", "--state=prod")
+    models = diff("--output=json").json["results"]
+    assert {model["name"]: model["rows"]["changed"] for model in models} == {"fct_orders": 250, "order_values": 250}
+
+
 @pytest.fixture
 def postgres(new_db, monkeypatch):
     db = new_db("postgres")

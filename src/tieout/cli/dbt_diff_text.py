@@ -20,4 +20,4 @@ def print_diff(diff: Json) -> None:
     for side, name in (("production", "Production"), ("build", "The build")):
         scopes = {model[side]["scope"] for model in diff["results"] if model[side] and model[side]["scope"]}
         if scopes:
-            say(f"{name} was read from {', '.join(sorted(scopes))}.")
+            say(f"{name} was read through {', '.join(sorted(scopes))}.")

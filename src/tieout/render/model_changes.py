@@ -79,7 +79,7 @@ def change_sentence(model: Json) -> str:
     counts = [f"{rows['changed']:,} of {counted(before, 'row')} changed"] if rows["changed"] else []
     counts += [f"{counted(rows[kind], 'row')} {kind}" for kind in ("added", "removed") if rows[kind]]
     sentences = [", ".join(counts) + (f", matched by {', '.join(model['key'])}." if model["key"] else ".")]
-    if rows["added"] or rows["removed"]:
+    if before != after:
         sentences.append(f"It had {counted(before, 'row')}, and has {after:,}.")
     if rows["added"] and rows["removed"] and not model["key"]:
         sentences.append("It has no key, so a changed row counts as one removed and one added.")

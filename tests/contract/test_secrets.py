@@ -15,6 +15,7 @@ import anyio
 import pytest
 from mcp import ClientSession, StdioServerParameters, stdio_client
 
+from tests.dbt_artifacts import Artifacts
 from tests.gate import START
 from tests.servers import PASSWORD
 from tests.services import Endpoint, tool
@@ -168,3 +169,20 @@ def test_no_command_lets_a_secret_out_unless_asked_for_the_cells(planted, monkey
     assert leaks(*rows, "--diff-file=diff.csv")[1] == {"diff.csv"}
     Path("diff.csv").unlink()
     assert {"printed", "out.html"} <= leaks(*rows, "--show=3")[1] <= {"printed", "out.html", "out.md"}
+
+
+@pytest.mark.slow
+def test_a_dbt_diff_lets_no_secret_out(planted, monkeypatch):
+    db, alerts, run, leaks = planted
+    project, before = Artifacts(db), "SELECT * FROM sales"
+    db.load("later", COLUMNS, sales(0, tier="hush-new") + sales(1) + sales(1)[:9] + sales(20))
+    project.model("keyed", before, "SELECT * FROM later", config={"unique_key": "code"})
+    project.model("keyless", before, "SELECT * FROM later")
+    project.model("broken", "SELECT 1 AS note", "SELECT 1 AS note")
+    db.execute("DROP TABLE ci.broken", "CREATE VIEW ci.broken AS SELECT note::int AS note FROM sales")
+    project.write()
+    monkeypatch.setenv("TIEOUT_CONNECTION", db.url)
+    command = ["dbt-diff", "--state=state", "--state-connection", db.url, "--fail-on-change"]
+    report = run(1, *command, *alerts, "--junit=out.xml", "--markdown=out.md").json
+    assert [model["status"] for model in report["results"]] == ["changed", "changed", "error"]
+    assert leaks(*command, *alerts, "--show=5")[1] == {"printed"}

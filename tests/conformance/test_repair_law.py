@@ -43,6 +43,9 @@ def draw(source, target, count):
     texts = HOSTILE + (
         [] if {source, target} - {"duckdb", "sqlite", "mysql", "parquet", "clickhouse"} else ["a\0b", "\0"]
     )
+    if target == "snowflake":
+        # Its emulator takes these for variables even inside a string, so they cannot be loaded.
+        texts = [text for text in texts if "$" not in text]
     extremes = {name: list(column[2]) for name, column in COLUMNS.items()}
     extremes["f"] += [math.nan, math.inf, -math.inf] if all(kind.holds_nan for kind in kinds) else []
     extremes["f"] += [19.99, 1e23, 0.30000000000000004]
@@ -99,6 +102,39 @@ def test_the_engines_own_client_reads_the_script_alike(new_db, target):
     assert_mends(
         *load(new_db, "parquet", target), run=lambda db: db.run_in_client(SCRIPT), key="code", method="checksum"
     )
+
+
+@pytest.mark.parametrize("target", [*ORDINARY, "clickhouse"])
+def test_a_key_of_every_type_finds_its_row(new_db, target):
+    def row(at, note):
+        return [*(values[at % len(values)] for *_, values in COLUMNS.values()), note]
+
+    types = {name: column[0] for name, column in COLUMNS.items()} | {"note": "text"}
+    source, db = new_db("duckdb"), new_db(target)
+    source.load("s", types, [row(at, "new") for at in range(16)])
+    db.load("t", types, [row(at, "old") for at in range(8, 24)])
+    assert_mends(source, db, key=list(COLUMNS))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("target", ORDINARY)
+def test_very_many_columns_and_very_many_line_ends(new_db, target):
+    types = {"id": "int", "note": "TEXT"} | {f"c{at}": "int" for at in range(600)}
+    source, db = new_db("duckdb"), new_db(target)
+    source.load("s", types, [[key, "é\\n\n" * 3000 + "\n" * 3000, *range(600)] for key in (1, 2)])
+    db.load("t", types, [[key, "\r\n'" * 3000, *range(1, 601)] for key in (2, 3)])
+    assert_mends(source, db)
+
+
+@pytest.mark.slow
+def test_more_differences_than_are_read_by_key(new_db):
+    db = new_db("postgres")
+    db.execute(
+        "CREATE TABLE s AS SELECT id, id * 2 AS v FROM generate_series(1, 12000) AS id",
+        "CREATE TABLE t AS SELECT id, id AS v FROM generate_series(1001, 13000) AS id",
+        "ALTER TABLE t ADD PRIMARY KEY (id)",
+    )
+    assert assert_mends(db, db).repair.updates == 11000
 
 
 @pytest.mark.parametrize("target", ["clickhouse", "snowflake", "bigquery"])

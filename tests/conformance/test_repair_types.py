@@ -61,6 +61,7 @@ OWN_TYPES = {
         ("JSON", """'{"b": 1.50, "a": 2}'""", "'12'"),
         ("UUID", "x'00000000000000000000000000000001'", "'FFFFFFFF-FFFF-FFFF-FFFF-FFFFFFFFFFFF'"),
         ("", "1", "'one'"),
+        ("", "x'01'", "x''"),
         ("TEXT", "x'00ff'", "'00ff'"),
         ("BLOB", "'00ff'", "x'00ff'"),
     ],
@@ -234,3 +235,31 @@ def test_digits_that_the_comparison_forgives_are_dropped_and_counted(new_db, sou
     assert "cannot take a value" in refused(db, db, **stricter)
     assert_mends(db, db, **options)
     assert "Values cut or rounded to fit: 1." in SCRIPT.read_text()
+
+
+@pytest.mark.parametrize("engine", ["clickhouse"])
+def test_clickhouses_own_types_are_mended_and_what_it_would_change_is_refused(new_db, engine):
+    db = new_db(engine)
+    columns = [
+        ("Float32", "0.1", "nan"),
+        ("UInt64", "18446744073709551615", "0"),
+        ("Date", "'1970-01-01'", "'2149-06-06'"),
+        ("DateTime('Asia/Tokyo')", "'2030-01-31 06:00:00'", "'2001-01-01 00:00:00'"),
+        ("DateTime64(9)", "'2030-01-31 06:00:00.123456789'", "'1969-12-31 23:59:59.5'"),
+        ("UUID", "'00000000-0000-0000-0000-000000000001'", "'ffffffff-ffff-ffff-ffff-ffffffffffff'"),
+        ("Enum8('a' = 1, 'it''s' = 2)", "'a'", "'it''s'"),
+        ("FixedString(3)", "'a'", "'abc'"),
+        ("LowCardinality(Nullable(String))", "'a'", "NULL"),
+        ("Array(Nullable(Decimal(9, 2)))", "[1.5, NULL]", "[]"),
+    ]
+    declared = ", ".join(f"c{at} {column[0]}" for at, column in enumerate(columns))
+    for table, plan in (("s", SOURCE_PLAN), ("t", TARGET_PLAN)):
+        rows = (", ".join([str(key), *(column[which] for column in columns)]) for key, which in plan.items())
+        db.execute(f"CREATE TABLE {table} (id Int32, {declared}) ENGINE = MergeTree ORDER BY id")
+        db.execute(*(f"INSERT INTO {table} SELECT {row}" for row in rows))
+    assert_mends(db, db)
+
+    db.execute("CREATE OR REPLACE TABLE t (id Int32, c1 Int8) ENGINE = MergeTree ORDER BY id")
+    assert "out of its range" in refused(db, db, column="c1")
+    db.execute("CREATE OR REPLACE TABLE t (id Int32) ENGINE = ReplacingMergeTree ORDER BY id")
+    assert "ReplacingMergeTree" in refused(db, db)

@@ -77,6 +77,7 @@ TYPES = {
         ("timestamptz", "TIMESTAMP(6) NULL", NARROWER),
         ("numeric", "DECIMAL(65, 30)", NARROWER),
         ("varchar(9)", "VARCHAR(9) CHARACTER SET latin1", NARROWER),
+        ("varchar(9)", "VARCHAR(9) CHARACTER SET cp1251", NARROWER),
         ("double precision", "DOUBLE(8, 2)", NARROWER),
         ("bytea", "VARBINARY(9)", NARROWER),
     ],

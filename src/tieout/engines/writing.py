@@ -69,6 +69,10 @@ class Writer(ABC):
         exact = self.holds(text, capacity)
         return f"{self._equals(text, capacity)} AND {exact}" if capacity.column.kind == Kind.TEXT else exact
 
+    def finds_written(self, text: str, capacity: Capacity) -> str:
+        """The same for a value that ``literal`` wrote, whose text may not be as the engine writes it."""
+        return self.finds(text, capacity)
+
     def is_among(self, texts: Sequence[str], capacity: Capacity) -> str:
         """Whether a column has one of these values. Its collation may let others pass too."""
         literals = (self.checked_literal(text, capacity) for text in texts)

@@ -40,6 +40,8 @@ class Capacity:
     is_padded: bool = False
     """Shorter values are filled up, as in CHAR(n) and BINARY(n)."""
     repertoire: Repertoire = Repertoire.UNICODE
+    character_set: str | None = None
+    """The name of one that holds only some characters, and is none of the repertoires."""
     labels: tuple[str, ...] | None = None
     """Those of an enum or a set. They are row values, and are never printed."""
     span: tuple[str, str] | None = None

@@ -16,7 +16,7 @@ class BigQueryWriter(Writer):
     closing = ("COMMIT TRANSACTION",)
 
     def string(self, text: str) -> str:
-        pieces = in_pieces(text, _is_plain, lambda others: f"CODE_POINTS_TO_STRING({list(map(ord, others))})")
+        pieces = in_pieces(text, _is_plain, _from_bytes)
         return pieces[0] if len(pieces) == 1 else f"CONCAT({', '.join(pieces)})"
 
     def literal(self, text: str, capacity: Capacity) -> str:
@@ -50,6 +50,10 @@ class BigQueryWriter(Writer):
     def _one_row(self, values: Mapping[str, str]) -> str:
         # A SELECT with a WHERE must have a FROM.
         return f"{super()._one_row(values)} FROM (SELECT 1)"
+
+
+def _from_bytes(text: str) -> str:
+    return f"SAFE_CONVERT_BYTES_TO_STRING(FROM_HEX('{text.encode().hex()}'))"
 
 
 def _is_plain(text: str) -> bool:

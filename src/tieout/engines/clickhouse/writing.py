@@ -27,8 +27,6 @@ _START = datetime(1970, 1, 1)
 class ClickHouseWriter(Writer):
     how_to_run = "Run it with: clickhouse client --queries-file FILE. Each ALTER rewrites the parts that it touches."
     opening = closing = ()
-    # Floats are compared by their text, since NaN equals nothing here.
-    compared_by_value = Writer.compared_by_value - {Kind.FLOAT}
 
     def string(self, text: str) -> str:
         return f"'{''.join(map(_escaped, text))}'"
@@ -58,6 +56,11 @@ class ClickHouseWriter(Writer):
             case Kind.JSON if capacity.element:
                 return self._array(parse_json(text), capacity.element)
         raise Unwritable("would have to be written in that type, which tieout cannot do")
+
+    def _equals(self, text: str, capacity: Capacity) -> str:
+        if capacity.column.kind == Kind.FLOAT and text == "NaN":
+            return f"isNaN({self._compared(capacity.column)})"
+        return super()._equals(text, capacity)
 
     def _array(self, items: Any, element: Capacity) -> str:
         if not isinstance(items, list):

@@ -20,10 +20,11 @@ from tieout.model.errors import TieoutError
 from tieout.model.schema import Column, Kind, Table
 from tieout.sql.text import bind
 
-_REPERTOIRES = {
+_REPERTOIRES: dict[str | None, Repertoire] = {
     "ascii": Repertoire.ASCII,
     "latin1": Repertoire.LATIN_1,
     **dict.fromkeys(("utf8", "utf8mb3", "ucs2"), Repertoire.BASIC_PLANE),
+    **dict.fromkeys(("utf8mb4", "utf16", "utf16le", "utf32", "gb18030", None), Repertoire.UNICODE),
 }
 _TIMESTAMP_SPAN = ("1970-01-01 00:00:01", "2038-01-19 03:14:07")
 _FIRST_YEAR, _LAST_YEAR = Decimal(1901), Decimal(2155)
@@ -105,8 +106,11 @@ def _capacity(column: Column, declared: str, length: int | None, character_set: 
     if "unsigned" in declared:
         return replace(capacity, least=Decimal(0))
     if column.kind in (Kind.TEXT, Kind.BINARY):
-        repertoire = _REPERTOIRES.get(character_set or "", Repertoire.UNICODE)
-        capacity = replace(capacity, repertoire=repertoire, is_padded=family in ("char", "binary"))
+        capacity = replace(capacity, is_padded=family in ("char", "binary"))
+        if character_set in _REPERTOIRES:
+            capacity = replace(capacity, repertoire=_REPERTOIRES[character_set])
+        else:
+            capacity = replace(capacity, character_set=character_set)
         if family in ("char", "varchar"):
             return replace(capacity, characters=length)
         # The longest types hold more than a statement can carry, like the unbounded types of other engines.

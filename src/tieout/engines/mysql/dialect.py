@@ -9,6 +9,7 @@ from tieout.model.schema import GEOMETRY_FORM, Column, Kind
 
 _FIXED_PLACES = re.compile(r"double\(\d+,(\d+)\)")
 _MOST_FLOAT_DIGITS = 9
+_LARGEST_FLOAT = "3.4028234663852886e38"
 _PAST_LARGEST_FLOAT = "3.4028236e38"
 
 
@@ -76,8 +77,9 @@ class MySQLDialect(Dialect):
         for digits in range(1, _MOST_FLOAT_DIGITS + 1):
             power = f"(FLOOR(LOG10(ABS({single}))) - {digits - 1})"
             tried = f"(CONCAT(ROUND({single} / POW(10, {power})), 'e', {power}) + 0e0)"
-            # The cast clips a number past the largest FLOAT, which would then seem to read back.
-            reads_back = f"CAST({tried} AS FLOAT) = {single} AND ABS({tried}) < {_PAST_LARGEST_FLOAT}"
+            # MySQL refuses to cast a number past the largest FLOAT. Clipped, such a number would seem to read back.
+            clipped = f"GREATEST(LEAST({tried}, {_LARGEST_FLOAT}), -{_LARGEST_FLOAT})"
+            reads_back = f"CAST({clipped} AS FLOAT) = {single} AND ABS({tried}) < {_PAST_LARGEST_FLOAT}"
             cases.append(f"WHEN {reads_back} THEN {tried}")
         return f"(CASE WHEN {single} = 0 THEN 0e0 {' '.join(cases)} ELSE {single} + 0e0 END)"
 

@@ -5,7 +5,15 @@ from dataclasses import replace
 from tieout.engines.base import Engine
 from tieout.engines.postgres.types import TYPES_QUERY, PostgresType, Types
 from tieout.engines.type_names import sizes_of
-from tieout.model.declarations import Capacity, Declarations, DeclaredColumn, Index, Numbering, plain_capacity
+from tieout.model.declarations import (
+    Capacity,
+    Declarations,
+    DeclaredColumn,
+    Index,
+    Numbering,
+    Repertoire,
+    plain_capacity,
+)
 from tieout.model.schema import Column, Kind, Table
 from tieout.sql.text import bind
 
@@ -82,6 +90,7 @@ class _Capacities:
         self._engine = engine
         rows = engine.look_up(TYPES_QUERY.replace("$1", bind("types")), {"types": oids})
         self._types = Types(rows)
+        ((self._encoding,),) = engine.look_up("SELECT current_setting('server_encoding')")
         self._by_oid = {row[0]: PostgresType(*row) for row in rows}
 
     def of(self, column: Column, oid: int, modifier: int) -> Capacity:
@@ -99,6 +108,10 @@ class _Capacities:
             return replace(capacity, labels=tuple(label for (label,) in labels))
         if base.category == "c" or base.name == "hstore":
             return replace(capacity, has_members=True)
+        if column.kind == Kind.TEXT and self._encoding == "LATIN1":
+            capacity = replace(capacity, repertoire=Repertoire.LATIN_1)
+        elif column.kind == Kind.TEXT and self._encoding not in ("UTF8", "SQL_ASCII"):
+            capacity = replace(capacity, character_set=self._encoding)
         return _sized(capacity, base.name, self._sizes(base.oid, modifier))
 
     def _sizes(self, oid: int, modifier: int) -> list[int]:

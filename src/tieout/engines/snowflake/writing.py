@@ -7,8 +7,8 @@ from tieout.model.declarations import Capacity
 from tieout.model.fitting import Unwritable, check_json_numbers
 from tieout.model.schema import Kind
 
-# A backslash is an escape. The others start a variable in Snowflake's clients, even inside a string.
-_SPECIAL = re.compile(r"[\\&<{]")
+# A backslash is an escape. The others can start a variable in Snowflake's clients, even inside a string.
+_SPECIAL = re.compile(r"[\\&<{$]")
 _SHAPES = {"OBJECT": dict, "ARRAY": list, "VARIANT": object}
 
 

@@ -61,13 +61,17 @@ class SQLiteWriter(Writer):
         column = capacity.column
         name = self.dialect.quote(column.name)
         values = self._stored_as(text, column)
-        exact = f"{name} COLLATE BINARY" if any("'" in value or "char" in value for value in values) else name
+        exact = f"{name} COLLATE BINARY" if any(map(_is_text, values)) else name
         return f"{exact} = {values[0]}" if len(values) == 1 else f"{exact} IN ({', '.join(values)})"
 
     def finds(self, text: str, capacity: Capacity) -> str:
         exact = self.holds(text, capacity)
         by_own_collation = exact.replace("` COLLATE BINARY", "`", 1)
         return f"{by_own_collation} AND {exact}" if capacity.column.kind == Kind.TEXT else exact
+
+    def finds_written(self, text: str, capacity: Capacity) -> str:
+        name, value = self.dialect.quote(capacity.column.name), self.literal(text, capacity)
+        return f"{name} = {value}" + (f" AND {name} COLLATE BINARY = {value}" if _is_text(value) else "")
 
     def _stored_as(self, text: str, column: Column) -> list[str]:
         """A literal for each stored value that the dialect would write as this text."""
@@ -90,6 +94,10 @@ class SQLiteWriter(Writer):
 
     def _insert_into(self, values: Mapping[str, str]) -> str:
         return super()._insert_into(values).replace("INSERT", "INSERT OR ABORT", 1)
+
+
+def _is_text(literal: str) -> bool:
+    return literal.lstrip("(").startswith(("'", "char("))
 
 
 def _affinity(column: Column) -> str:

@@ -71,7 +71,7 @@ class NewValues:
 
     def finds(self, normal: str) -> str:
         """The condition that this part of a key has the value, as ``literal`` writes it."""
-        return self._writer.finds(self._standard_text(normal), self._capacity)
+        return self._writer.finds_written(self._standard_text(normal), self._capacity)
 
     def _standard_text(self, normal: str) -> str:
         """The value as the target's engine would write it, were it in the target's column."""

@@ -1,12 +1,12 @@
 """The table that a script changes, and the targets for which no script could be right."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tieout.engines.writing import Writer
 from tieout.model.declarations import Declarations, DeclaredColumn
 from tieout.model.names import shown
-from tieout.model.schema import Column, Table
+from tieout.model.schema import Column, Kind, Table
 from tieout.recon.plan.columns import Plan
 from tieout.recon.repair.refusals import refusal
 from tieout.recon.roles import TARGET
@@ -37,6 +37,9 @@ class TargetTable:
         if what := ("a view" if table.is_view else declarations.unchangeable_as):
             reason = f"the target is {what}, in which a statement cannot be trusted to change just one row"
             raise refusal(reason, "Name the table that holds the rows, or use --diff-file.", "usage")
+        if any(key.columns[TARGET].kind == Kind.JSON for key in plan.keys):
+            reason = "the key holds JSON, which has many spellings, so a second run could insert a row again"
+            raise refusal(reason, "Choose another key.")
         compared = [pairing.columns[TARGET] for pairing in plan.compared]
         guards = [column for column in _filter_columns(plan, side) if column not in compared]
         for name in (table.schema, table.name, *(column.name for column in (*compared, *guards))):
@@ -46,7 +49,11 @@ class TargetTable:
         return cls(side, table, declarations, writer, compared, guards)
 
     def declared(self, column: Column) -> DeclaredColumn:
-        return self.declarations.columns[column.name]
+        """With the column as it was compared, which may have a kind where its catalog gives none."""
+        declared = self.declarations.columns[column.name]
+        if declared.capacity.column is column:
+            return declared
+        return replace(declared, capacity=replace(declared.capacity, column=column))
 
     @property
     def unfilled(self) -> list[Column]:

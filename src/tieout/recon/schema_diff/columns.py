@@ -64,7 +64,7 @@ def _compare_types(
 
 def _are_alike(old: Capacity, new: Capacity) -> bool:
     """For a target's type that loses nothing: whether it is the same type, and not a wider one."""
-    if old.is_enforced == new.is_enforced and old.is_enforced:
+    if old.is_enforced and new.is_enforced:
         return loss(new, old) is None
     # Where sizes are only declared, the declarations are what can differ.
     declared = [replace(side, is_enforced=True) for side in (old, new)]
@@ -84,7 +84,8 @@ def _type_name(capacity: Capacity) -> str:
         name += f"({capacity.characters})"
     if capacity.labels is not None:
         name += f" of {len(capacity.labels)} labels"
-    return f"{name} in {_REPERTOIRES[capacity.repertoire]}" if capacity.repertoire in _REPERTOIRES else name
+    character_set = capacity.character_set or _REPERTOIRES.get(capacity.repertoire)
+    return f"{name} in {character_set}" if character_set else name
 
 
 def _nullable(column: DeclaredColumn) -> str:

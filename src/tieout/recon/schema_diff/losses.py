@@ -149,7 +149,7 @@ def _loss_as_text(old: Capacity, new: Capacity) -> str | None:
             return "values that are not among its labels"
         return None if set(old.labels) <= set(new.labels) else "some labels"
     characters, size = _longest_text(old)
-    if source.kind == Kind.TEXT and old.labels is None and old.repertoire > new.repertoire:
+    if source.kind == Kind.TEXT and old.labels is None and _lacks_characters(old, new):
         return "characters that its character set lacks"
     # A character set of one byte takes more room in any other.
     if characters is not None and old.repertoire == Repertoire.LATIN_1 < new.repertoire:
@@ -158,6 +158,12 @@ def _loss_as_text(old: Capacity, new: Capacity) -> str | None:
         return "long values"
     drops_blanks = new.is_padded and source.kind == Kind.TEXT and not old.is_padded and old.labels is None
     return "blanks at the end" if drops_blanks else None
+
+
+def _lacks_characters(old: Capacity, new: Capacity) -> bool:
+    if new.character_set:
+        return old.character_set != new.character_set and old.repertoire != Repertoire.ASCII
+    return old.repertoire > new.repertoire
 
 
 def _longest_text(old: Capacity) -> tuple[int | None, int | None]:

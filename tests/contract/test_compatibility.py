@@ -38,6 +38,8 @@ PRODUCTION = "--connection sqlite:///production.db"
 PAIR = f"reconcile {PRODUCTION} --source orders --target orders --target-connection duckdb:///warehouse.duckdb"
 RUNS = [
     f"{PAIR} --key order_id --sum amount --rows --by country --show 1",
+    f"{PAIR} --key auto --rows --repeated-keys compare --schema-diff --diff-file agreed.csv --repair-sql repair.sql",
+    f"{PAIR} --key order_id --rows --accepted agreed.csv --recheck 1 --recheck-wait 0",
     f"{PAIR} --dry-run",
     "reconcile --config suite.yml",
     "reconcile --source nothing",

@@ -16,9 +16,12 @@ from tieout.dbt_project.project import Project
 from tieout.engines.run import Run
 from tieout.gate.collect.catalog import Tables
 from tieout.gate.findings import GateFinding
+from tieout.gate.outcome import Baselines, GateRun
 from tieout.gate.request import VERIFY, CheckRequest, Command, Learn, StoreRequest, VerifyRequest
 from tieout.gate.result import GateResult
-from tieout.gate.run import Baselines, GateRun, check_tables, paired_baselines, result_of, save_of
+from tieout.gate.run import check_tables, paired_baselines
+from tieout.gate.run_result import result_of
+from tieout.gate.saving import save_of
 from tieout.model.errors import TieoutError
 from tieout.model.findings import FailOn, passes
 from tieout.model.names import match_name

@@ -14,9 +14,12 @@ from tieout.gate.config import GateConfig, read_contracts
 from tieout.gate.file_readings import FileReading
 from tieout.gate.file_rules import Connect, with_own_rules_only
 from tieout.gate.next_batch import NextBatch
+from tieout.gate.outcome import GateRun
 from tieout.gate.request import AcceptRequest, Command, ProfileRequest
 from tieout.gate.result import GateResult
-from tieout.gate.run import GateRun, check_tables, result_of, save_of
+from tieout.gate.run import check_tables
+from tieout.gate.run_result import result_of
+from tieout.gate.saving import save_of
 from tieout.model.errors import TieoutError
 from tieout.model.names import shown
 from tieout.model.records import Save

@@ -9,6 +9,7 @@ from tieout.engines.run import Run
 from tieout.engines.urls import parse_connection
 from tieout.gate.collect.database import Database
 from tieout.gate.config import read_gate_config
+from tieout.gate.outcome import GateRun
 from tieout.gate.request import (
     CHECK,
     CI,
@@ -21,7 +22,8 @@ from tieout.gate.request import (
     VerifyRequest,
 )
 from tieout.gate.result import Approval, GateResult
-from tieout.gate.run import GateRun, run_gate_on_tables, with_accepted_orphans
+from tieout.gate.run import run_gate_on_tables
+from tieout.gate.saving import with_accepted_orphans
 from tieout.model.credentials import without_credentials
 from tieout.model.errors import TieoutError
 from tieout.model.output import to_json, write_text

@@ -15,9 +15,10 @@ from tieout.gate.collect.reader import TableReader
 from tieout.gate.config import GateConfig
 from tieout.gate.file_readings import FileReading
 from tieout.gate.findings import HINTS, GateFinding
+from tieout.gate.outcome import TableOutcome
 from tieout.gate.request import AcceptRequest
 from tieout.gate.result import Approval
-from tieout.gate.run import TableOutcome, health_of
+from tieout.gate.saving import health_of
 from tieout.gate.state import codec
 from tieout.gate.state.baseline import Baseline
 from tieout.gate.state.context import RunContext

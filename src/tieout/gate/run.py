@@ -1,56 +1,38 @@
-"""One run of the gate: select the tables, check each, and put together the result and what is saved."""
+"""One run of the gate: select the tables, check each, and decide whether it is learned."""
 
-import secrets
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import datetime
-from typing import Any
 
-from tieout import __version__, settings
+from tieout import settings
 from tieout.gate.checks.days_off import excused, is_day_off
-from tieout.gate.checks.shared_parents import with_shared_parents
 from tieout.gate.checks.standing import with_since
 from tieout.gate.checks.structure import removed_table
-from tieout.gate.collect.catalog import Catalog, Tables
-from tieout.gate.collect.database import Database
+from tieout.gate.collect.catalog import Tables
 from tieout.gate.collect.parents import Parents
-from tieout.gate.config import GateConfig, TableConfig
+from tieout.gate.config import TableConfig
 from tieout.gate.findings import GateFinding, NotChecked
-from tieout.gate.plan.late_parents import Notes, noted_lateness, with_noted_lateness, without_late_orphans
-from tieout.gate.plan.references import after_accepting
-from tieout.gate.request import CheckRequest, Command, ProfileRequest, VerifyRequest
-from tieout.gate.result import Approval, GateResult
+from tieout.gate.outcome import Baselines, GateRun, RunOutcome, TableOutcome
+from tieout.gate.plan.late_parents import noted_lateness, with_noted_lateness, without_late_orphans
+from tieout.gate.request import CheckRequest
+from tieout.gate.result import GateResult
 from tieout.gate.rules import References, Rule, RuleResult
+from tieout.gate.run_result import result_of
+from tieout.gate.saving import save_of
 from tieout.gate.selection import Selection, select_tables
 from tieout.gate.state import codec
-from tieout.gate.state.baseline import Baseline
 from tieout.gate.state.context import RunContext
-from tieout.gate.state.profile import key_name
 from tieout.gate.state.references import Link
-from tieout.gate.table import CheckedTable
-from tieout.gate.table_rules import TestedRules, check_with_rules
+from tieout.gate.table_rules import TestedRules
 from tieout.model.errors import TieoutError
-from tieout.model.findings import SEVERITY_RANK, FailOn, passes
-from tieout.model.names import shown
+from tieout.model.findings import passes
 from tieout.model.records import (
     BaselineUpdate,
-    FindingId,
-    Health,
-    Reading,
     Save,
     StoredBaseline,
-    StoredScope,
     TableId,
-    timestamp,
 )
-from tieout.model.schema import ForeignKey, Table
 from tieout.model.units import parse_duration
-
-TableCheck = Callable[
-    [Database, Catalog, Table, TableConfig, Sequence[Rule], Baseline | None, RunContext],
-    tuple[CheckedTable, TestedRules],
-]
-Baselines = Mapping[TableId, StoredBaseline]
 
 _YES, _NO = ("1", "true", "yes", "on"), ("0", "false", "no", "off")
 
@@ -61,69 +43,6 @@ def baselines_locked() -> bool:
     if value not in _YES + _NO:
         raise TieoutError("config", "TIEOUT_BASELINE_LOCKED must be 1 or 0.")
     return value in _YES
-
-
-@dataclass(frozen=True, kw_only=True)
-class GateRun:
-    """What one run over one connection works from."""
-
-    database: Database
-    request: ProfileRequest
-    command: Command
-    config: GateConfig
-    stored: StoredScope
-    against: str | None = None
-    """The scope that ``stored`` is of, if that is not the connection's own."""
-    tested_keys: Mapping[TableId, Sequence[ForeignKey]] = field(default_factory=dict)
-    """The references that a build tool's tests state."""
-    check: TableCheck = check_with_rules
-    """How one table is checked. A file brings its own way."""
-    started: datetime = field(default_factory=settings.now)
-
-    @property
-    def ignored(self) -> tuple[str, ...]:
-        return tuple(self.request.ignore) if isinstance(self.request, VerifyRequest) else ()
-
-    @property
-    def fail_on(self) -> FailOn:
-        return self.request.fail_on if isinstance(self.request, CheckRequest) else "critical"
-
-
-@dataclass(frozen=True, kw_only=True)
-class TableOutcome:
-    name: TableId
-    label: str
-    findings: Sequence[GateFinding] = ()
-    """They have the config's severities and mutes."""
-    checked: CheckedTable | None = None
-    """It is None if the table is gone, or could not be read."""
-    links: Sequence[Link] = ()
-    unread_links: Sequence[NotChecked] = ()
-    notes: Notes | None = None
-    """It is None if the earlier notes still hold."""
-    error: TieoutError | None = None
-    is_refused: bool = False
-    """Whether a finding, or a day off, keeps the reading out of the baseline."""
-    update: BaselineUpdate | None = None
-    rules: TestedRules = field(default_factory=TestedRules)
-
-    @property
-    def rule_results(self) -> list[RuleResult]:
-        return [replace(result, table=self.label) for result in self.rules.results]
-
-    @property
-    def not_checked(self) -> list[NotChecked]:
-        return [*self.rules.not_checked, *self.unread_links, *(self.checked.not_checked if self.checked else ())]
-
-    @property
-    def had_baseline(self) -> bool:
-        return self.checked is None or self.checked.was_compared
-
-
-@dataclass(frozen=True)
-class RunOutcome:
-    selection: Selection
-    tables: Sequence[TableOutcome]
 
 
 def run_gate_on_tables(run: GateRun) -> tuple[GateResult, Save]:
@@ -289,143 +208,3 @@ def _rescan_seconds(duration: str | None) -> float | None:
 
 def _seconds(time: str) -> float:
     return datetime.fromisoformat(time).timestamp()
-
-
-def result_of(run: GateRun, outcome: RunOutcome) -> GateResult:
-    request = run.request
-    errors = [{"table": table.label, **table.error.to_dict()} for table in outcome.tables if table.error]
-    errors += [
-        {"table": label, **error.to_dict(), "rule": rule.name}
-        for label, failed in (
-            *outcome.selection.homeless_rules,
-            *((one.label, one.rules.errors) for one in outcome.tables),
-        )
-        for rule, error in failed.items()
-    ]
-    result = GateResult(
-        command=run.command.name,
-        scope=run.database.scope,
-        run_id=secrets.token_hex(16),
-        fail_on=run.fail_on if run.command.gates else None,
-        against=run.against,
-        ignored=run.ignored,
-        errors=errors,
-        require_baseline=isinstance(request, VerifyRequest) and request.require_baseline,
-    )
-    if run.database.is_dry_run:
-        if errors:
-            raise TieoutError("query", f"{shown(errors[0]['table'])}: {errors[0]['message']}")
-        return replace(result, statements=run.database.held_back)
-
-    read = [table for table in outcome.tables if table.error is None]
-    findings = [found for table in read for found in table.findings]
-    findings.sort(key=lambda found: -SEVERITY_RANK[found.severity])
-    parent_of = {
-        (table.label, key_name(link.columns)): TableId(link.parent.schema, link.parent.name).label(
-            run.database.default_schema
-        )
-        for table in read
-        for link in table.links
-    }
-    gaps = [(table.label, gap) for table in read for gap in table.not_checked]
-    return replace(
-        result,
-        tables_verified=[table.label for table in read if table.had_baseline],
-        tables_without_baseline=[table.label for table in read if not table.had_baseline],
-        tables_learned=[table.label for table in read if table.update],
-        failed_tables_learned=[
-            table.label for table in read if table.update and not passes(table.findings, run.fail_on)
-        ],
-        rules=[*outcome.selection.homeless_results, *(one for table in outcome.tables for one in table.rule_results)],
-        anomalies=with_shared_parents(findings, parent_of),
-        not_checked=[_not_checked_entry(label, gap) for label, gap in (*outcome.selection.skipped, *gaps)],
-    )
-
-
-def _not_checked_entry(label: str, gap: NotChecked) -> dict[str, str | None]:
-    return {"table": label, "column": gap.column, "check": gap.check, "reason": gap.reason}
-
-
-def save_of(run: GateRun, outcome: RunOutcome, result: GateResult) -> Save:
-    """What the store is to keep of a run. The record and the findings are those of ``result``."""
-    started = timestamp(run.started)
-    record = {
-        "run_id": result.run_id,
-        "command": result.command,
-        "scope": result.scope,
-        "tieout_version": __version__,
-        "tables": [table.label for table in outcome.tables],
-        "passed": result.passed,
-        "fail_on": result.fail_on,
-        **_count_by_severity(result.anomalies, ("critical", "warning", "info")),
-        "started_at": started,
-        "finished_at": timestamp(settings.now()),
-        "against": result.against,
-        "ignored": list(result.ignored),
-    }
-    save = Save(
-        run_id=result.run_id,
-        scope=result.scope,
-        default_schema=run.database.default_schema,
-        at=started,
-        record=record if run.command.records else None,
-        local_only=not run.command.learns,
-    )
-    if not run.command.learns:
-        return save
-    return replace(
-        save,
-        findings=[found.without_shown_values().to_dict() for found in result.anomalies] if run.command.gates else (),
-        lessons=[table.update for table in outcome.tables if table.update],
-        readings=[reading for table in outcome.tables for reading in _readings(table, started)],
-        health=[health_of(table) for table in outcome.tables],
-        unwatched=outcome.selection.unwatched,
-    )
-
-
-def with_accepted_orphans(save: Save, approval: Approval) -> Save:
-    """What accepting a column or a type of finding saves, with the orphans that it settles as their links' habit."""
-    (lesson,) = save.lessons
-    if lesson.baseline is None or not (approval.column or approval.type):
-        return save
-    baseline = codec.decode(lesson.baseline)
-    baseline = replace(baseline, references=after_accepting(baseline.references, approval.anomalies))
-    return replace(save, lessons=[replace(lesson, baseline=codec.encode(baseline))])
-
-
-def _readings(table: TableOutcome, at: str) -> list[Reading]:
-    """What the dashboard draws. A reading that equals the last one is left out."""
-    checked, is_refused = table.checked, table.is_refused
-    if checked is None or not (checked.next_baseline or is_refused):
-        return []
-    of_table = Reading(table.name, "table", at, checked.profile.rows, checked.points, is_refused)
-    of_batches = [
-        Reading(table.name, "batch", timestamp(batch.at), batch.rows, batch.points, is_refused)
-        for batch in checked.batches
-    ]
-    return [of_table, *of_batches]
-
-
-def health_of(table: TableOutcome) -> Health:
-    counts = _count_by_severity(table.findings, ("info", "warning", "critical"))
-    if table.error or table.rules.errors:
-        status = "error"
-    elif counts["critical"]:
-        status = "critical"
-    else:
-        status = "warning" if counts["warning"] else "healthy"
-    details: dict[str, Any] = {
-        "table": table.label,
-        "status": status,
-        "row_count": table.checked.profile.rows if table.checked else None,
-        **counts,
-        "batch": table.checked.batch_summary if table.checked else None,
-    }
-    if table.rules.results:
-        details["rules"] = [result.to_dict() for result in table.rule_results]
-    standing = [FindingId.of(found.type, found.column, found.period, found.rule) for found in table.findings]
-    return Health(table.name, details, None if table.error else standing, table.notes)
-
-
-def _count_by_severity(findings: Sequence[GateFinding], levels: Sequence[str]) -> dict[str, int]:
-    return {level: sum(found.severity == level.upper() for found in findings) for level in levels}

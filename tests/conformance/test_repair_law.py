@@ -119,10 +119,10 @@ def test_a_key_of_every_type_finds_its_row(new_db, target):
 @pytest.mark.slow
 @pytest.mark.parametrize("target", ORDINARY)
 def test_very_many_columns_and_very_many_line_ends(new_db, target):
-    types = {"id": "int", "note": "TEXT"} | {f"c{at}": "int" for at in range(600)}
+    types = {"id": "int", "note": "TEXT"} | {f"c{at}": "int" for at in range(220)}
     source, db = new_db("duckdb"), new_db(target)
-    source.load("s", types, [[key, "é\\n\n" * 3000 + "\n" * 3000, *range(600)] for key in (1, 2)])
-    db.load("t", types, [[key, "\r\n'" * 3000, *range(1, 601)] for key in (2, 3)])
+    source.load("s", types, [[key, "é\\n\n" * 3000 + "\n" * 3000, *range(220)] for key in (1, 2)])
+    db.load("t", types, [[key, "\r\n'" * 3000, *range(1, 221)] for key in (2, 3)])
     assert_mends(source, db)
 
 

@@ -8,6 +8,7 @@ import pytest
 import trustme
 from junitparser import JUnitXml
 
+import tieout
 from tests.services import Endpoint
 from tests.shop import ROW_VALUE, load_orders, shop  # noqa: F401
 from tieout.notify import delivery
@@ -40,6 +41,22 @@ def test_a_webhook_hears_of_a_finding_and_not_of_a_pass(cli, shop, endpoint):  #
     (request,) = endpoint.requests
     assert request.json["anomalies"] == outcome.json["anomalies"] != []
     assert ROW_VALUE.encode() not in request.body
+
+
+def test_python_alerts_only_when_it_is_asked_to(broken, endpoint, monkeypatch):
+    monkeypatch.setenv("TIEOUT_WEBHOOK", endpoint.url)
+    assert not tieout.verify()
+    assert endpoint.requests == []
+    result = tieout.verify(webhook=endpoint.url, show=3)
+    (request,) = endpoint.requests
+    assert len(request.json["anomalies"]) == len(result.anomalies) > 0
+    assert ROW_VALUE.encode() not in request.body
+    endpoint.script = [(404, {}, {})]
+    with pytest.warns(UserWarning, match="answered 404"):
+        tieout.ci(webhook=endpoint.url)
+    with pytest.raises(tieout.TieoutError):
+        tieout.watch(tables="nope", webhook=endpoint.url)
+    assert "No table 'nope'" in endpoint.requests[-1].json["events"][0]["message"]
 
 
 def test_a_run_that_cannot_start_is_published_too(cli, endpoint, monkeypatch):

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tieout.api.gate import run_gate
+from tieout.api.publishing import with_alerts
 from tieout.dbt_project.artifacts import Manifest, Model, read_run_results
 from tieout.dbt_project.connection import chosen_connection, profiles_dir_of
 from tieout.dbt_project.profiles import find_profiles
@@ -17,7 +18,7 @@ from tieout.engines.run import Run
 from tieout.gate.collect.catalog import Tables
 from tieout.gate.findings import GateFinding
 from tieout.gate.outcome import Baselines, GateRun
-from tieout.gate.request import VERIFY, CheckRequest, Command, Learn, StoreRequest, VerifyRequest
+from tieout.gate.request import VERIFY, AlertFlags, CheckRequest, Command, Learn, StoreRequest, VerifyRequest
 from tieout.gate.result import GateResult
 from tieout.gate.run import check_tables, paired_baselines
 from tieout.gate.run_result import result_of
@@ -33,7 +34,7 @@ _MOST_NAMES = 5
 
 
 @dataclass(frozen=True, kw_only=True)
-class DbtRequest(StoreRequest):
+class DbtRequest(AlertFlags, StoreRequest):
     fail_on: FailOn = "critical"
     learn: Learn = "noncritical"
     rescan: str | None = None
@@ -82,12 +83,14 @@ class DbtResult(GateResult):
 
 
 @takes(DbtRequest)
+@with_alerts
 def dbt(request: DbtRequest) -> GateResult:
     """Compare every model, seed and snapshot of a dbt project with its baseline, and learn."""
     return _check_project(request, Command(name="dbt", records=False))
 
 
 @takes(DbtRunRequest)
+@with_alerts
 def dbt_run_and_watch(request: DbtRunRequest) -> GateResult:
     """Run dbt, whose output goes to stderr. If it succeeds, compare what it built with the baselines, and learn."""
     project, command = Project(Path(request.project_dir)), Command(name="dbt-run-and-watch", records=False)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 
 from tieout import settings
+from tieout.api.publishing import with_alerts
 from tieout.engines.registry import open_engine
 from tieout.engines.run import Run
 from tieout.engines.urls import parse_connection
@@ -118,24 +119,28 @@ def run_accept(request: AcceptRequest, confirm: Callable[[Approval], None] | Non
 
 
 @takes(ProfileRequest)
+@with_alerts
 def investigate(request: ProfileRequest) -> GateResult:
     """Profile the tables and learn them. No finding fails it, but a CRITICAL reading is not learned."""
     return run_gate(request, INVESTIGATE)
 
 
 @takes(ProfileRequest)
+@with_alerts
 def watch(request: ProfileRequest) -> GateResult:
     """Compare the tables with their baselines once, and learn. A CRITICAL finding fails it."""
     return run_gate(request, WATCH)
 
 
 @takes(CheckRequest)
+@with_alerts
 def ci(request: CheckRequest) -> GateResult:
     """Compare the tables with their baselines, and learn."""
     return run_gate(request, CI)
 
 
 @takes(CheckRequest)
+@with_alerts
 def check(request: CheckRequest) -> GateResult:
     """As ``ci``, under its own name in the run record."""
     return run_gate(request, CHECK)

@@ -1,15 +1,22 @@
 """Where a result goes beside its caller: report files, alerts and a language model's guess."""
 
+import functools
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from tieout.model.errors import TieoutError
 from tieout.model.output import write_text
+from tieout.model.reading import listed
 from tieout.settings import variable
 
 if TYPE_CHECKING:
+    from tieout.gate.request import AlertFlags
+    from tieout.gate.result import GateResult
     from tieout.notify.news import Problems
+
+R = TypeVar("R", bound="AlertFlags")
 
 
 class Publisher:
@@ -98,3 +105,23 @@ class Publisher:
             except Undelivered as reason:
                 self._warn(f"--explain got no answer: {reason}.")
         return None
+
+
+def with_alerts(check: Callable[[R], "GateResult"]) -> Callable[[R], "GateResult"]:
+    """Let a function of the gate send what its request asks for. An alert that fails is a warning."""
+
+    @functools.wraps(check)
+    def check_and_alert(request: R) -> "GateResult":
+        webhook, email = listed(request.webhook), listed(request.email)
+        if not webhook and not email:
+            return check(request)
+        publish = Publisher(check.__name__.replace("_", "-"), warnings.warn, webhook=webhook, email=email)
+        try:
+            result = check(request)
+        except TieoutError as error:
+            publish.report_error(error, alert=True)
+            raise
+        publish(result.without_shown_values().to_dict())
+        return result
+
+    return check_and_alert

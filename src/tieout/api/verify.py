@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tieout.api.gate import run_gate
+from tieout.api.publishing import with_alerts
 from tieout.gate.request import VERIFY, VerifyRequest
 from tieout.gate.result import GateResult
 from tieout.model.errors import TieoutError
@@ -17,6 +18,7 @@ class BuildRequest(VerifyRequest):
 
 
 @takes(BuildRequest)
+@with_alerts
 def verify(request: BuildRequest) -> GateResult:
     """Compare the tables with their baselines, and learn nothing."""
     if request.dbt_project is None:

@@ -1,6 +1,6 @@
 """What ``dbt_diff`` returns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from decimal import Decimal
 from typing import Any, Literal
@@ -9,7 +9,11 @@ from tieout.engines.run import Statement
 from tieout.model.errors import TieoutError
 from tieout.model.findings import Finding, findings_json
 from tieout.recon.diagnosis.pattern import Diagnosis
+from tieout.render.diff_text import diff_lines
+from tieout.render.lines import Line
 from tieout.render.model_changes import change_sentence, leniency_phrases, tally
+from tieout.render.outcome import Json
+from tieout.render.reportable import Reportable
 
 Status = Literal["error", "changed", "removed", "new", "identical"]
 
@@ -90,7 +94,7 @@ class ModelDiff:
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class DbtDiffResult:
+class DbtDiffResult(Reportable):
     """A build against production. ``to_dict()`` is what ``--output json`` prints."""
 
     results: Sequence[ModelDiff]
@@ -156,8 +160,16 @@ class DbtDiffResult:
             **findings_json(self.anomalies),
         }
 
-    def __bool__(self) -> bool:
-        return self.passed
+    @property
+    def _command(self) -> str:
+        return "dbt-diff"
+
+    @property
+    def _is_dry_run(self) -> bool:
+        return self.statements is not None
+
+    def _lines(self, report: Json) -> Iterable[Line]:
+        return diff_lines(report)
 
     def __repr__(self) -> str:
         return f"<DbtDiffResult {self.verdict}>"

@@ -8,12 +8,12 @@ from click.core import ParameterSource
 
 from tieout.api.publishing import Publisher
 from tieout.build_diff.request import DbtDiffRequest
-from tieout.cli.dbt_diff_text import print_diff
 from tieout.cli.options import group, option_for, reading, reporting
 from tieout.cli.publishing import publishing
-from tieout.cli.terminal import print_statements, print_verdict, progress, say
+from tieout.cli.terminal import print_lines, print_statements, print_verdict, progress, say
 from tieout.model.flags import flags_of
 from tieout.model.output import to_json
+from tieout.render.diff_text import diff_lines
 
 
 def _options() -> Iterator[Callable[[Any], Any]]:
@@ -50,6 +50,6 @@ def dbt_diff(publish: Publisher, output: str, error_exit_code: int, **flags: Any
     if output == "json":
         click.echo(to_json(data))
     else:
-        print_diff(data)
+        print_lines(diff_lines(data))
     print_verdict(data["verdict"], data["passed"], output)
     return error_exit_code if failed else int(not data["passed"])

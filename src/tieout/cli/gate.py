@@ -11,7 +11,7 @@ from tieout.api.publishing import Publisher
 from tieout.api.verify import verify as run_verify
 from tieout.cli.options import contract_flag, group, option_for, reading, reporting, rescan_flag, rules_flag, store_flag
 from tieout.cli.publishing import alerting, publishing
-from tieout.cli.terminal import print_findings, print_statements, print_verdict, progress, say
+from tieout.cli.terminal import print_lines, print_statements, print_verdict, progress, say
 from tieout.gate import request as commands
 from tieout.gate.request import AcceptRequest, CheckRequest, Command, ProfileRequest
 from tieout.gate.result import Approval, GateResult
@@ -19,10 +19,7 @@ from tieout.model.errors import TieoutError
 from tieout.model.flags import flags_of
 from tieout.model.output import to_json
 from tieout.model.reading import ReadFlags
-from tieout.render.outcome import learned_anyway, place
-
-_MOST_GAPS = 10
-"""The text report lists only so many checks that could not be made, so that they do not bury the findings."""
+from tieout.render.gate_text import gate_lines, gate_warnings
 
 _file_flags = group(
     click.option("--file", "data", metavar="PATH", help="Check this file or glob, and not a database. Needs --as."),
@@ -207,22 +204,10 @@ def print_result(result: GateResult, output: str, error_exit_code: int, publish:
         report = publish(result.without_shown_values().to_dict()) | report
     if output == "json":
         click.echo(to_json(report))
+        print_lines(line._replace(is_error=True) for line in gate_warnings(report))
+        if result.passed and not (result.tables_verified or result.tables_without_baseline):
+            say(result.verdict, err=True)
     else:
-        print_findings(report["anomalies"])
-        for gap in result.not_checked[:_MOST_GAPS]:
-            say(f"Not checked: {place(gap)} ({gap['check']}). {gap['reason']}")
-        if len(result.not_checked) > _MOST_GAPS:
-            say(f"Not checked: {len(result.not_checked) - _MOST_GAPS:,} more, which --output json lists.")
-        if result.tables_without_baseline:
-            say(f"No baseline before this run: {', '.join(result.tables_without_baseline)}")
-    if lost := report.get("dbt_models_not_found"):
-        say(f"Not checked, as the database lacks them: {', '.join(lost)}", "yellow", err=output == "json")
-    if result.failed_tables_learned:
-        say(learned_anyway(", ".join(result.failed_tables_learned)), "yellow", err=output == "json")
-    checked_nothing = not (result.tables_verified or result.tables_without_baseline)
-    if output == "json" and result.passed and checked_nothing:
-        say(result.verdict, err=True)
-    for error in result.errors:
-        say(f"Error: {error['table']}: {error['message']}", err=True)
+        print_lines(gate_lines(report))
     print_verdict(result.verdict, result.passed, output)
     return error_exit_code if result.errors else int(not result.passed)

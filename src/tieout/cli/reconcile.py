@@ -10,7 +10,7 @@ from click.core import ParameterSource
 from tieout.api.publishing import Publisher
 from tieout.cli.options import group, option_for, reading, reporting
 from tieout.cli.publishing import publishing
-from tieout.cli.terminal import print_statements, print_verdict, progress, say
+from tieout.cli.terminal import print_lines, print_statements, print_verdict, progress, say
 from tieout.model.errors import TieoutError
 from tieout.model.flags import flags_of
 from tieout.model.output import to_json
@@ -45,8 +45,8 @@ def reconcile(publish: Publisher, output: str, error_exit_code: int, **flags: An
     tieout reconcile --source raw.orders --target mart.orders --key order_id --sum amount --rows
     """
     from tieout.api import reconcile as api
-    from tieout.cli.reconcile_text import print_pair
-    from tieout.cli.suite_text import print_suite
+    from tieout.render.pair_text import pair_lines
+    from tieout.render.suite_text import suite_lines
 
     context = click.get_current_context()
     given = {
@@ -77,9 +77,7 @@ def reconcile(publish: Publisher, output: str, error_exit_code: int, **flags: An
     data = publish(data)
     if output == "json":
         click.echo(to_json(data))
-    elif is_suite:
-        print_suite(data)
     else:
-        print_pair(data)
+        print_lines(suite_lines(data) if is_suite else pair_lines(data))
     print_verdict(data["verdict"], data["passed"], output)
     return error_exit_code if errors else int(not data["passed"])

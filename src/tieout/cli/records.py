@@ -7,7 +7,8 @@ import click
 
 from tieout.api import records as api
 from tieout.cli.options import group, reporting, store_flag
-from tieout.cli.terminal import print_table, say
+from tieout.render.lines import table_lines
+from tieout.cli.terminal import print_lines, say
 from tieout.gate.result import Listing
 from tieout.model.errors import TieoutError
 from tieout.model.output import to_json
@@ -112,9 +113,11 @@ def _printed(listing: Listing, output: str, when_empty: str) -> bool:
 
 
 def _print_entries(entries: Sequence[Mapping[str, Any]], fields: Sequence[str]) -> None:
-    print_table(
-        [field.replace("_", " ").upper() for field in fields],
-        [[_cell(field, entry[field]) for field in fields] for entry in entries],
+    print_lines(
+        table_lines(
+            [field.replace("_", " ").upper() for field in fields],
+            [[_cell(field, entry[field]) for field in fields] for entry in entries],
+        )
     )
 
 

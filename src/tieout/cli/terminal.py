@@ -2,18 +2,15 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 import click
 
 from tieout.engines.run import Statement, progress_listener
 from tieout.model.names import printable
 from tieout.model.output import to_json
-from tieout.render.outcome import place, whereabouts
-
-_COLOURS = {"INFO": "cyan", "WARNING": "yellow", "CRITICAL": "red"}
+from tieout.render.lines import Line
 
 
 def say(text: str = "", colour: str | None = None, *, err: bool = False) -> None:
@@ -21,30 +18,9 @@ def say(text: str = "", colour: str | None = None, *, err: bool = False) -> None
     click.echo(click.style(line, fg=colour) if colour and not os.environ.get("NO_COLOR") else line, err=err)
 
 
-def print_table(
-    header: Sequence[str], rows: Iterable[Sequence[object]], *, numbers_from: int | None = None, indent: str = ""
-) -> None:
-    """Aligned columns, never wrapped or cut, so that a log can be searched. Those from ``numbers_from`` align right."""
-    lines = [[printable("" if cell is None else str(cell)) for cell in row] for row in (header, *rows)]
-    widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
-    left = len(header) if numbers_from is None else numbers_from
+def print_lines(lines: Iterable[Line]) -> None:
     for line in lines:
-        cells = [cell.ljust(widths[at]) if at < left else cell.rjust(widths[at]) for at, cell in enumerate(line)]
-        click.echo(indent + "  ".join(cells).rstrip())
-
-
-def print_findings(anomalies: Iterable[Mapping[str, Any]]) -> None:
-    """Findings, from their JSON form."""
-    for found in anomalies:
-        say(f"{found['severity']}  {found['type']}  {place(found)}", _COLOURS[found["severity"]])
-        say(f"  {found['message']}")
-        if where := whereabouts(found):
-            say(f"  {where}")
-        say(f"  {found['hint']}")
-        if sample := found.get("sample"):
-            rows = [["NULL" if value is None else value for value in row.values()] for row in sample]
-            # The bar keeps a value from starting a line, where a CI runner could take it for a command.
-            print_table(list(sample[0]), rows, indent="  | ")
+        say(line.text, line.colour, err=line.is_error)
 
 
 def print_verdict(verdict: str, passed: bool, output: str) -> None:

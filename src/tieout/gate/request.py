@@ -26,6 +26,12 @@ class StoreRequest(Request):
 
 
 @dataclass(frozen=True, kw_only=True)
+class AlertFlags:
+    webhook: str | Sequence[str] = field(default=(), repr=False)
+    email: str | Sequence[str] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
 class FileFlags(ReadFlags):
     data: object = field(default=None, repr=False, compare=False)
     """A file to check in place of a database's tables: a path, a glob, or a pandas, polars or Arrow frame."""
@@ -43,7 +49,7 @@ class FileFlags(ReadFlags):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ProfileRequest(FileFlags, StoreRequest):
+class ProfileRequest(AlertFlags, FileFlags, StoreRequest):
     tables: Sequence[str] = ()
     schemas: Sequence[str] = ()
     rescan: str | None = None

@@ -1,6 +1,6 @@
 """What the gate's commands return. ``to_dict`` gives the command line's JSON."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
@@ -8,10 +8,14 @@ from tieout.engines.run import Statement
 from tieout.gate.findings import GateFinding
 from tieout.gate.rules import RuleResult
 from tieout.model.findings import FailOn, findings_json, passes
+from tieout.render.gate_text import gate_lines
+from tieout.render.lines import Line
+from tieout.render.outcome import Json
+from tieout.render.reportable import Reportable
 
 
 @dataclass(frozen=True, kw_only=True)
-class GateResult:
+class GateResult(Reportable):
     """The outcome of ``investigate``, ``watch``, ``ci``, ``check`` or ``verify``. It is true if it passed."""
 
     command: str
@@ -44,8 +48,19 @@ class GateResult:
             return False
         return self.fail_on is None or passes(self.anomalies, self.fail_on)
 
-    def __bool__(self) -> bool:
-        return self.passed
+    @property
+    def _command(self) -> str:
+        return self.command
+
+    @property
+    def _is_dry_run(self) -> bool:
+        return self.statements is not None
+
+    def _lines(self, report: Json) -> Iterable[Line]:
+        return gate_lines(report)
+
+    def _for_files(self) -> Json:
+        return self.without_shown_values().to_dict()
 
     @property
     def verdict(self) -> str:

@@ -111,6 +111,8 @@ def validate(request: ReconcileRequest) -> None:
 def _check_combinations(request: ReconcileRequest) -> None:
     if request.repeated_keys == "compare" and not request.rows:
         raise TieoutError("usage", "--repeated-keys compare needs --rows.")
+    if request.keep_differences and not request.rows:
+        raise TieoutError("usage", "keep_differences needs rows=True.")
     if request.rollup:
         for name in ("column", "non_null", "fingerprint"):
             if getattr(request, name):

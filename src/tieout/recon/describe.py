@@ -82,7 +82,7 @@ def _side(request: ReconcileRequest, plan: Plan, found: Comparison, side: Side) 
     local = found.matching.local
     return SideResult(
         table=without_credentials(dataset.label) if "://" in dataset.label else dataset.label,
-        scope=None if dataset.files else dataset.engine.connection.scope,
+        scope=dataset.engine.connection.scope if dataset.is_in_a_database else None,
         row_count=totals.row_count,
         null_keys=totals.null_keys if keys else None,
         distinct_keys=keys.distinct if keys else None,

@@ -12,7 +12,7 @@ from tieout.recon.plan.columns import Plan
 from tieout.recon.request import ReconcileRequest
 from tieout.recon.result import ReconcileResult, RowsResult
 from tieout.recon.roles import SOURCE
-from tieout.recon.rows.diff_file import write_differences, write_repeated_keys
+from tieout.recon.rows.diff_file import Listing, write_listing
 from tieout.recon.rows.differences import RowCounts
 from tieout.recon.rows.samples import list_repeated_keys, sample_differences, sample_repeated_keys
 
@@ -26,12 +26,17 @@ def with_rows(
         matching = replace(found.matching.with_counts(remainder.rest.counts), differences=remainder.rest)
         found = replace(found, matching=matching)
     if at_first is None:
-        rows = RowsResult(status="invalid_keys", method=found.method, sample=_repeated_keys(request, plan, found))
+        sample, listing = _repeated_keys(request, plan, found)
+        rows = RowsResult(status="invalid_keys", method=found.method, sample=sample)
     else:
         rows = _paired_rows(request, found, at_first, remainder)
+        listing = Listing.of_differences(remainder.rest) if remainder else None
+    if listing and request.diff_file is not None and not request.dry_run:
+        write_listing(listing, request.diff_file)
     return replace(
         result,
         rows=rows,
+        _kept=listing.as_table() if listing and request.keep_differences else None,
         diagnosis=diagnose(found, plan, show_values=request.show > 0),
         leniency=[*result.leniency, *_excuses(request, rows)],
         notes=[*result.notes, *(remainder.notes if remainder else ())],
@@ -49,8 +54,6 @@ def _paired_rows(
         in_flight = remainder.in_flight.counts.in_all
         moving = sample_differences(remainder.in_flight, request.show - len(sample))
         sample += [{**row, "in_flight": True} for row in moving]
-    if remainder and request.diff_file is not None:
-        write_differences(remainder.rest, request.diff_file)
     return RowsResult(
         status="mismatch" if counts.in_all or in_flight else "match",
         method=found.method,
@@ -67,17 +70,18 @@ def _paired_rows(
     )
 
 
-def _repeated_keys(request: ReconcileRequest, plan: Plan, found: Comparison) -> list[dict[str, Any]]:
-    """The sample of the keys that repeat. It also writes them all, if a file was asked for."""
-    if not request.show and request.diff_file is None:
-        return []
+def _repeated_keys(
+    request: ReconcileRequest, plan: Plan, found: Comparison
+) -> tuple[list[dict[str, Any]], Listing | None]:
+    """A sample of the keys that repeat, and all of them. They are read only if something asks for them."""
+    if not request.show and request.diff_file is None and not request.keep_differences:
+        return [], None
     whole, local = found.whole, found.matching.local
     if local is None or not found.matching.local_is_whole:
         local = whole.changed(lambda side: with_repeated_keys(whole, side, plan.keys, plan.keys)).fetch(plan.keys)
     repeated = list_repeated_keys(local, plan.keys)
-    if request.diff_file is not None:
-        write_repeated_keys(repeated, plan.keys, request.diff_file, whole.workspace)
-    return sample_repeated_keys(repeated, plan.keys, request.show, whole.workspace)
+    sample = sample_repeated_keys(repeated, plan.keys, request.show, whole.workspace)
+    return sample, Listing.of_repeated_keys(repeated, plan.keys, whole.workspace)
 
 
 def _excuses(request: ReconcileRequest, rows: RowsResult) -> Iterator[str]:

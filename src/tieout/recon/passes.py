@@ -13,13 +13,13 @@ from tieout.recon.sides import Pair
 
 
 def first_pass(request: ReconcileRequest, plan: Plan, pair: Pair) -> Comparison:
-    uses_every_difference = (request.diff_file, request.repair_sql, request.accepted)
+    has_a_file = any(path is not None for path in (request.diff_file, request.repair_sql, request.accepted))
     demand = Demand(
         rows=request.rows,
         method=request.method,
         all_rows_fetched=request.fingerprint,
         compares_repeats=request.repeated_keys == "compare",
-        all_differences_fetched=request.recheck > 0 or any(path is not None for path in uses_every_difference),
+        all_differences_fetched=has_a_file or request.recheck > 0 or request.keep_differences,
     )
     if request.rollup:
         return compare_rolled_up(pair, plan, demand, ROLES.index(request.rollup))

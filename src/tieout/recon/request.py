@@ -9,25 +9,24 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 from decimal import Decimal
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from tieout.model.flags import flag
+from tieout.model.frame import as_side
 from tieout.model.reading import Names, ReadFlags
 from tieout.model.request import Request
 
 Amount = str | int | float | Decimal
+Side = str | Path | Any
+"""A name or a path. In Python it may also be a frame, a DuckDB relation or an Arrow stream."""
 Value = str | bool | int | float | Decimal | datetime | date | None
 
 
 @dataclass(frozen=True, kw_only=True)
 class ReconcileRequest(ReadFlags, Request):
     # The two sides
-    source: str | Path | None = field(
-        default=None, metadata=flag("The source: a table, a view, a file or a glob.", "NAME")
-    )
-    target: str | Path | None = field(
-        default=None, metadata=flag("The target: a table, a view, a file or a glob.", "NAME")
-    )
+    source: Side = field(default=None, metadata=flag("The source: a table, a view, a file or a glob.", "NAME"))
+    target: Side = field(default=None, metadata=flag("The target: a table, a view, a file or a glob.", "NAME"))
     source_query: str | None = field(default=None, metadata=flag("A SELECT, or @file.sql, as the source.", "SQL"))
     target_query: str | None = field(default=None, metadata=flag("A SELECT, or @file.sql, as the target.", "SQL"))
     source_connection: str | None = field(
@@ -124,7 +123,7 @@ class ReconcileRequest(ReadFlags, Request):
     # Completeness, and the record
     expect_rows: int | None = field(default=None, metadata=flag("The target must have exactly this many rows.", "N"))
     min_rows: int | None = field(default=None, metadata=flag("The target must have at least this many rows.", "N"))
-    expect_keys: str | Path | None = field(
+    expect_keys: Side = field(
         default=None, metadata=flag("A table or file that lists the keys the target must have.", "NAME", needs=("key",))
     )
     manifest: str | Path | None = field(
@@ -136,3 +135,9 @@ class ReconcileRequest(ReadFlags, Request):
 
     allow_files: bool = True
     """False makes every side's name a table's, for a service that takes names from others."""
+    keep_differences: bool = False
+    """Keep every difference in memory, for ``differences()``."""
+
+    def __post_init__(self) -> None:
+        for name in ("source", "target", "expect_keys"):
+            object.__setattr__(self, name, as_side(getattr(self, name)))

@@ -1,11 +1,12 @@
 """What ``reconcile`` returns."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from decimal import Decimal
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from tieout.engines.run import Statement
+from tieout.model.errors import TieoutError
 from tieout.model.findings import Finding, findings_json, passes
 from tieout.model.flags import flag_name
 from tieout.recon.diagnosis.pattern import Diagnosis
@@ -13,6 +14,13 @@ from tieout.recon.measure.groups import Groups
 from tieout.recon.repair.result import Repair
 from tieout.recon.rows.differences import ColumnChanges
 from tieout.recon.schema_diff.result import SchemaDifference
+from tieout.render.lines import Line
+from tieout.render.outcome import Json
+from tieout.render.pair_text import pair_lines
+from tieout.render.reportable import Reportable
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 LOST_DIGITS = " lost digits"
 """How an entry of ``leniency`` ends if it counts the cells that a coarser type could not hold whole."""
@@ -67,7 +75,7 @@ class ComparedColumn:
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class ReconcileResult:
+class ReconcileResult(Reportable):
     """One source against one target. ``to_dict()`` is what ``--output json`` prints."""
 
     source: SideResult
@@ -92,6 +100,13 @@ class ReconcileResult:
     anomalies: Sequence[Finding] = ()
     statements: Sequence[Statement] | None = None
     """What a dry run would have sent. A dry run checks nothing, so it never passes."""
+    _kept: "pa.Table | None" = field(default=None, compare=False)
+
+    def differences(self) -> "pa.Table":
+        """Every difference that is not excused, in the columns of a diff file. It holds row values."""
+        if self._kept is None:
+            raise TieoutError("usage", "The differences were not kept. Pass keep_differences=True.")
+        return self._kept
 
     @property
     def passed(self) -> bool:
@@ -157,7 +172,9 @@ class ReconcileResult:
         return f"{self._excused()}{listed} agree over {rows}.{caveat}"
 
     def to_dict(self) -> dict[str, Any]:
-        fields = {name: value for name, value in asdict(self).items() if name not in ("anomalies", "statements")}
+        fields = asdict(replace(self, _kept=None))
+        for name in ("anomalies", "statements", "_kept"):
+            del fields[name]
         if self.groups:
             del fields["groups"]["differing_totals"]
         for name in _ONLY_WITH_THEIR_FLAGS:
@@ -166,8 +183,21 @@ class ReconcileResult:
         stated = {"in_force": self.in_force, "verdict": self.verdict}
         return {"passed": self.passed, **fields, **stated, **findings_json(self.anomalies)}
 
-    def __bool__(self) -> bool:
-        return self.passed
+    @property
+    def _command(self) -> str:
+        return "reconcile"
+
+    @property
+    def _is_dry_run(self) -> bool:
+        return self.statements is not None
+
+    def _lines(self, report: Json) -> Iterable[Line]:
+        return pair_lines(report)
+
+    def _page(self, report: Json) -> str:
+        from tieout.render.signoff import to_signoff
+
+        return to_signoff(report)
 
     def __repr__(self) -> str:
         return f"<ReconcileResult {' '.join([self.verdict, *(finding.message for finding in self.anomalies)])}>"

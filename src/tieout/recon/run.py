@@ -116,7 +116,7 @@ def _expectations(
         min_rows=request.min_rows,
         rolled_up=request.rollup,
         compares_repeats=request.repeated_keys == "compare",
-        could_recheck=not request.recheck and not all(dataset.files for dataset in session.datasets),
+        could_recheck=not request.recheck and any(dataset.is_in_a_database for dataset in session.datasets),
         totals=remainder.totals(found.totals, session.pair, plan) if remainder and is_excused else None,
         unmatched=remainder.rest.counts.unmatched if remainder and is_excused and plan.keys else None,
     )

@@ -37,6 +37,7 @@ class Dataset:
     made_from: Relation | None = None
     """For text files: the typed cells that those expressions read."""
     notes: Sequence[str] = ()
+    is_frame: bool = False
 
     def filtered(self, filters: Mapping[str, str], values_of: Callable[[frozenset[str]], Params]) -> "Dataset":
         """Only the rows that pass a user's filters, each of which is given under the name that an error calls it.
@@ -95,8 +96,14 @@ class Dataset:
         return any(key.enforced and names >= set(key.columns) for key in keys)
 
     @property
+    def is_in_a_database(self) -> bool:
+        return not self.files and not self.is_frame
+
+    @property
     def version(self) -> str | None:
-        return version_of(self.files) if self.files else self.engine.version()
+        if self.is_in_a_database:
+            return self.engine.version()
+        return version_of(self.files) if self.files else None
 
     @property
     def consistency(self) -> str:

@@ -127,6 +127,11 @@ class DuckDB(DeclaresForeignKeys):
         view, list_partitions = self.partitioned_view
         return list_partitions(column.name) if view == table else None
 
+    def register(self, name: str, table: "pa.Table") -> None:
+        """Let queries read an Arrow table by this name, where it lies in memory."""
+        with self._guarded():
+            self._db.register(name, table)
+
     def use_one_thread(self) -> None:
         # The setting would also slow the program that shares the database.
         if not self._shared:

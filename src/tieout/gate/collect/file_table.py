@@ -15,13 +15,13 @@ from tieout.gate.request import FileFlags
 from tieout.gate.rules import HasColumn, Rule
 from tieout.gate.state.deliveries import FolderListing
 from tieout.model.errors import TieoutError
+from tieout.model.frame import FRAME
 from tieout.model.names import match_name, shown
 from tieout.model.records import TableId
 from tieout.model.schema import Column, Table
 from tieout.sources.dataset import Dataset
 from tieout.sources.file_datasets import open_files, text_dataset
 from tieout.sources.files import DataFile, find_files
-from tieout.sources.frames import FRAME, frame_as_file
 from tieout.sources.parquet.folder import Folder
 from tieout.sources.read_options import read_options_of
 from tieout.sources.snapshots import confirm_unchanged
@@ -194,6 +194,9 @@ class FileSpace:
             label = os.fspath(data)
             files = find_files(label, workspace)
         else:
+            # That module loads Arrow, which a file may not need.
+            from tieout.sources.frames import frame_as_file
+
             label, files = FRAME, [frame_as_file(data, workspace)]
         if len(files) > 1 and all(file.format == "parquet" for file in files):
             folder = Folder(label, files, listing.time_column, listing.days, workspace)

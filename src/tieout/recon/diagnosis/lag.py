@@ -25,7 +25,7 @@ def explain_lag(found: Comparison, differences: Differences, *, missing_are_expl
     counts = differences.counts
     # A file does not catch up, and a copy that differs in most of its rows is more than late.
     target = found.whole.target
-    if target.dataset.files or target.fields or 2 * counts.in_all > found.totals[SOURCE].row_count:
+    if not target.dataset.is_in_a_database or target.fields or 2 * counts.in_all > found.totals[SOURCE].row_count:
         return
     if newer := _newer_versions(found, differences):
         yield newer

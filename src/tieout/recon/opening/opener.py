@@ -14,6 +14,7 @@ from tieout.engines.urls import parse_connection
 from tieout.engines.workspace import Workspace
 from tieout.model.connection import Connection
 from tieout.model.errors import TieoutError
+from tieout.model.frame import Frame
 from tieout.model.names import shown
 from tieout.model.schema import Column, Kind
 from tieout.model.typed_text import TypedText
@@ -103,8 +104,13 @@ class Opener:
 
     # Tables, queries and files
 
-    def _find(self, name: str | Path, role: str) -> Dataset | TextFiles:
-        """Files, or a table on the connection of the side with this role."""
+    def _find(self, name: str | Path | Frame, role: str) -> Dataset | TextFiles:
+        """A frame, files, or a table on the connection of the side with this role."""
+        if isinstance(name, Frame):
+            # That module loads Arrow, which many runs do not need.
+            from tieout.sources.frames import frame_dataset
+
+            return frame_dataset(name, f"({role} frame)", self._workspace)
         text = str(name)
         if not self._is_file(name):
             return self._table(text, role)
@@ -121,7 +127,9 @@ class Opener:
             raise TieoutError("usage", f"{shown(text)} is both a file and a table. {advice}")
         return open_files(text, files, self._workspace)
 
-    def _is_file(self, name: str | Path | None) -> bool:
+    def _is_file(self, name: str | Path | Frame | None) -> bool:
+        if isinstance(name, Frame):
+            return True
         if name is None or not self._request.allow_files:
             return False
         return isinstance(name, Path) or is_file_name(name)

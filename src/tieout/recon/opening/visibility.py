@@ -20,7 +20,7 @@ def check_visibility(datasets: Sequence[Dataset], request: ReconcileRequest) -> 
     """Refuse a dataset that this account sees only in part, unless the request allows that."""
     notes, is_partial = [], False
     for dataset in datasets:
-        view = None if dataset.files else dataset.engine.partial_view(dataset.relation, dataset.table)
+        view = dataset.engine.partial_view(dataset.relation, dataset.table) if dataset.is_in_a_database else None
         if view is None:
             continue
         sentence = view.sentence(dataset.label)

@@ -3,7 +3,9 @@
 import re
 import shutil
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tieout.engines.dialect import NUMBER_PATTERN
 from tieout.engines.workspace import Workspace, literal
@@ -24,44 +26,63 @@ from tieout.recon.rows.differences import KINDS, Differences
 from tieout.recon.rows.samples import shown_text, sort_order
 from tieout.sql.relation import Relation, aliased
 
-
-def write_differences(found: Differences, path: str | Path) -> None:
-    """A row for each difference: its kind, its key, the changed columns' names, and both sides' values."""
-    names = DiffNames.of(found.keys, found.values)
-    columns = [
-        DiffColumn(KIND, f"{list(KINDS)}[kind + 1]"),
-        *_key_columns(names.keys, found.keys),
-        DiffColumn(CHANGED_COLUMNS, changed_names(found.values)),
-    ]
-    for at, value in enumerate(found.values):
-        for role, alias in enumerate(ALIASES):
-            columns.append(DiffColumn(names.values[role][at], shown_text(f"{alias}{at}", value), value, f"x{at}"))
-    _write(found.relation, columns, found.keys, path, found.workspace)
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 
-def write_repeated_keys(repeated: Relation, keys: Sequence[Pairing], path: str | Path, workspace: Workspace) -> None:
-    counts = [DiffColumn(f"{role}_rows", f"CAST({role}_rows AS VARCHAR)") for role in ROLES]
-    key_columns = _key_columns([key.name for key in keys], keys)
-    _write(repeated, [DiffColumn(KIND, "'repeated_key'"), *key_columns, *counts], keys, path, workspace)
+@dataclass(frozen=True)
+class Listing:
+    """Rows of the workspace, and the columns under which a user gets them."""
+
+    rows: Relation
+    columns: Sequence[DiffColumn]
+    keys: Sequence[Pairing]
+    workspace: Workspace
+
+    @classmethod
+    def of_differences(cls, found: Differences) -> "Listing":
+        """A row for each difference: its kind, its key, the changed columns' names, and both sides' values."""
+        names = DiffNames.of(found.keys, found.values)
+        columns = [
+            DiffColumn(KIND, f"{list(KINDS)}[kind + 1]"),
+            *_key_columns(names.keys, found.keys),
+            DiffColumn(CHANGED_COLUMNS, changed_names(found.values)),
+        ]
+        for at, value in enumerate(found.values):
+            for role, alias in enumerate(ALIASES):
+                columns.append(DiffColumn(names.values[role][at], shown_text(f"{alias}{at}", value), value, f"x{at}"))
+        return cls(found.relation, columns, found.keys, found.workspace)
+
+    @classmethod
+    def of_repeated_keys(cls, repeated: Relation, keys: Sequence[Pairing], workspace: Workspace) -> "Listing":
+        counts = [DiffColumn(f"{role}_rows", f"CAST({role}_rows AS VARCHAR)") for role in ROLES]
+        key_columns = _key_columns([key.name for key in keys], keys)
+        return cls(repeated, [DiffColumn(KIND, "'repeated_key'"), *key_columns, *counts], keys, workspace)
+
+    @property
+    def order(self) -> str:
+        return sort_order([f"k{at}" for at in range(len(self.keys))], self.keys) or "kind"
+
+    def as_table(self) -> "pa.Table":
+        from tieout.recon.rows.diff_table import as_table
+
+        return as_table(self.rows, self.columns, self.order, self.workspace)
 
 
 def _key_columns(names: Sequence[str], keys: Sequence[Pairing]) -> list[DiffColumn]:
     return [DiffColumn(names[at], shown_text(f"k{at}", key), key) for at, key in enumerate(keys)]
 
 
-def _write(
-    relation: Relation, columns: Sequence[DiffColumn], keys: Sequence[Pairing], path: str | Path, workspace: Workspace
-) -> None:
+def write_listing(listing: Listing, path: str | Path) -> None:
     file_format = DIFF_FORMATS[Path(path).suffix.lower()]
-    draft = workspace.new_path()
+    draft = listing.workspace.new_path()
     if file_format == "xlsx":
         # That module loads openpyxl, which is slow to import.
         from tieout.recon.rows.diff_workbook import write_workbook
 
-        order = sort_order([f"k{at}" for at in range(len(keys))], keys)
-        write_workbook(relation, columns, order or "kind", draft, workspace)
+        write_workbook(listing.rows, listing.columns, listing.order, draft, listing.workspace)
     else:
-        _copy(relation, columns, file_format, draft, workspace)
+        _copy(listing.rows, listing.columns, file_format, draft, listing.workspace)
     draft.chmod(0o600)
     try:
         Path(path).unlink(missing_ok=True)

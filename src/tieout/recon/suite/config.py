@@ -26,6 +26,11 @@ _CONNECTION_FIELDS = ("connection", "source_connection", "target_connection")
 class PairConfig(ReconcileRequest):
     __pydantic_config__: ClassVar[ConfigDict] = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
+    # A config can name a side, but cannot hold a frame.
+    source: str | Path | None = None
+    target: str | Path | None = None
+    expect_keys: str | Path | None = None
+
     name: str | None = None
     exclude_tables: Names = ()
     """Globs for the tables that a wildcard leaves out."""

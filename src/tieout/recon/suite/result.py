@@ -1,13 +1,16 @@
 """What ``reconcile_suite`` returns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from tieout.model.errors import TieoutError
 from tieout.model.findings import Finding, findings_json
 from tieout.recon.result import ReconcileResult
-from tieout.render.outcome import counted
+from tieout.render.lines import Line
+from tieout.render.outcome import Json, counted
+from tieout.render.reportable import Reportable
+from tieout.render.suite_text import suite_lines
 
 _MOST_NAMES = 3
 
@@ -53,7 +56,7 @@ class UncoveredTable:
 
 
 @dataclass(frozen=True)
-class SuiteResult:
+class SuiteResult(Reportable):
     """Many pairs, in the order of the config."""
 
     results: Sequence[PairOutcome]
@@ -116,8 +119,21 @@ class SuiteResult:
             **findings_json(self.anomalies),
         }
 
-    def __bool__(self) -> bool:
-        return self.passed
+    @property
+    def _command(self) -> str:
+        return "reconcile"
+
+    @property
+    def _is_dry_run(self) -> bool:
+        return any(one.result is not None and one.result.statements is not None for one in self.results)
+
+    def _lines(self, report: Json) -> Iterable[Line]:
+        return suite_lines(report)
+
+    def _page(self, report: Json) -> str:
+        from tieout.render.signoff import to_signoff
+
+        return to_signoff(report)
 
 
 def _few(names: Sequence[str], noun: str) -> str:

@@ -1,56 +1,56 @@
 """A reconciliation as text: both sides next to each other, the findings, and why the rows differ."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from tieout.cli.terminal import print_findings, print_table, say
+from tieout.render.lines import Line, finding_lines, table_lines
 from tieout.render.outcome import Json
 from tieout.render.reconciliation import cell, figure, repair_sentence, rows_sentence, side_by_side
 
 
-def print_pair(result: Json) -> None:
+def pair_lines(result: Json) -> Iterator[Line]:
     sides = [result["source"], result["target"]]
     lines: list[Sequence[str]] = [("", *(side["table"] for side in sides)), *side_by_side(result)]
     for name in ("where", "fingerprint"):
         if any(side[name] for side in sides):
             lines.append((name, *(side[name] or "" for side in sides)))
-    print_table(("", "source", "target"), lines, numbers_from=1)
-    say()
+    yield from table_lines(("", "source", "target"), lines, numbers_from=1)
+    yield Line()
     if result["rows"]:
-        say(rows_sentence(result["rows"]))
+        yield Line(rows_sentence(result["rows"]))
         if result["not_compared"]:
-            say(f"Not compared: {', '.join(result['not_compared'])}.")
+            yield Line(f"Not compared: {', '.join(result['not_compared'])}.")
     for note in result["notes"]:
-        say(f"Note: {note}")
+        yield Line(f"Note: {note}")
     if result["schema"]:
-        _print_schema(result["schema"])
-    print_findings(result["anomalies"])
+        yield from _schema_lines(result["schema"])
+    yield from finding_lines(result["anomalies"])
     if result["diagnosis"]:
-        say("Why they differ:")
+        yield Line("Why they differ:")
         for item in result["diagnosis"]:
-            say(f"  {item['pattern']}: {item['detail']}")
+            yield Line(f"  {item['pattern']}: {item['detail']}")
     if result["rows"]:
-        _print_sample(result["rows"]["sample"])
+        yield from _sample_lines(result["rows"]["sample"])
     if result["groups"]:
-        _print_groups(result["groups"]["sample"])
+        yield from _groups_lines(result["groups"]["sample"])
     if result["repair"]:
-        say(repair_sentence(result["repair"]))
+        yield Line(repair_sentence(result["repair"]))
 
 
-def _print_schema(differences: Sequence[Json]) -> None:
+def _schema_lines(differences: Sequence[Json]) -> Iterator[Line]:
     header = ("column", "aspect", "source", "target")
-    say("The schemas differ:")
-    print_table(header, [[difference[name] or "" for name in header] for difference in differences])
+    yield Line("The schemas differ:")
+    yield from table_lines(header, [[difference[name] or "" for name in header] for difference in differences])
 
 
 def _fields(row: Json | None) -> str:
     return ", ".join(f"{name}={cell(value)}" for name, value in (row or {}).items())
 
 
-def _print_sample(sample: Sequence[Json]) -> None:
+def _sample_lines(sample: Sequence[Json]) -> Iterator[Line]:
     for row in sample:
         parts = [part for part in (_fields(row["key"]), _detail(row)) if part]
         kind = "in flight" if row.get("in_flight") else row["kind"]
-        say(f"  {kind:<12} {': '.join(parts)}")
+        yield Line(f"  {kind:<12} {': '.join(parts)}")
 
 
 def _detail(row: Json) -> str:
@@ -62,7 +62,7 @@ def _detail(row: Json) -> str:
     return _fields(row["source"] or row["target"])
 
 
-def _print_groups(sample: Sequence[Json]) -> None:
+def _groups_lines(sample: Sequence[Json]) -> Iterator[Line]:
     if not sample:
         return
     sums = list(sample[0]["source"]["sums"])
@@ -74,4 +74,4 @@ def _print_groups(sample: Sequence[Json]) -> None:
         for name in sums:
             numbers += [source["sums"][name], target["sums"][name]]
         lines.append([_fields(row["group"]), *map(figure, numbers)])
-    print_table(["group", *header], lines, numbers_from=1)
+    yield from table_lines(["group", *header], lines, numbers_from=1)

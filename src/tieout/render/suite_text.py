@@ -1,9 +1,11 @@
 """A suite as text: each pair that failed in full, and then a line for every pair."""
 
-from tieout.cli.reconcile_text import print_pair
-from tieout.cli.terminal import print_findings, print_table, say
+from collections.abc import Iterator
+
 from tieout.render.caveats import uncovered_sentences
+from tieout.render.lines import Line, finding_lines, table_lines
 from tieout.render.outcome import Json, parts
+from tieout.render.pair_text import pair_lines
 from tieout.render.reconciliation import figure
 
 
@@ -15,14 +17,14 @@ def _outcome(result: Json) -> str:
     return f"{outcome} ({in_force})" if in_force else outcome
 
 
-def print_suite(suite: Json) -> None:
+def suite_lines(suite: Json) -> Iterator[Line]:
     pairs = parts(suite)
     for result in pairs:
         if not result["passed"]:
-            _print_failure(result)
-    print_table(["pair", "result", "source rows", "target rows"], map(_summary, pairs), numbers_from=2)
+            yield from _failure_lines(result)
+    yield from table_lines(["pair", "result", "source rows", "target rows"], map(_summary, pairs), numbers_from=2)
     for sentence in uncovered_sentences(suite):
-        say(sentence, "yellow")
+        yield Line(sentence, "yellow")
 
 
 def _summary(result: Json) -> list[str]:
@@ -30,12 +32,12 @@ def _summary(result: Json) -> list[str]:
     return [result["name"], _outcome(result), *counts]
 
 
-def _print_failure(result: Json) -> None:
-    say(f"== {result['name']}")
+def _failure_lines(result: Json) -> Iterator[Line]:
+    yield Line(f"== {result['name']}")
     if "error" in result:
-        say(f"Error: {result['error']['message']}", "red")
+        yield Line(f"Error: {result['error']['message']}", "red")
     elif "source" in result:
-        print_pair(result)
+        yield from pair_lines(result)
     else:
-        print_findings(result["anomalies"])
-    say()
+        yield from finding_lines(result["anomalies"])
+    yield Line()

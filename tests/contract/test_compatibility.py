@@ -58,7 +58,11 @@ def python_names():
         yield f"python {name}"
         if inspect.isclass(found):
             fields = [field.name for field in dataclasses.fields(found)] if dataclasses.is_dataclass(found) else []
-            yield from (f"python {name}.{member}" for member in {*fields, *dir(found)} - {*dir(Exception)} if not member.startswith("_"))
+            yield from (
+                f"python {name}.{member}"
+                for member in {*fields, *dir(found)} - {*dir(Exception)}
+                if not member.startswith("_")
+            )
             continue
         for at, argument in enumerate(inspect.signature(found).parameters.values()):
             place = f" at {at}" if argument.kind == argument.POSITIONAL_OR_KEYWORD else ""

@@ -7,11 +7,11 @@ import click
 
 from tieout.api import records as api
 from tieout.cli.options import group, reporting, store_flag
-from tieout.render.lines import table_lines
 from tieout.cli.terminal import print_lines, say
 from tieout.gate.result import Listing
 from tieout.model.errors import TieoutError
 from tieout.model.output import to_json
+from tieout.render.lines import table_lines
 from tieout.render.outcome import segment_name, to_the_second
 
 _NOTHING_YET = "The store has no tables for this connection. Run `tieout investigate`."

@@ -23,6 +23,7 @@ from tieout.recon.measure.manifest import read_manifest
 from tieout.recon.opening.session import Session, open_session
 from tieout.recon.passes import first_pass
 from tieout.recon.repair.script import check_repairable, write_repair
+from tieout.recon.repair.script_file import remove_stale_script
 from tieout.recon.request import ReconcileRequest
 from tieout.recon.result import ReconcileResult
 from tieout.recon.schema_diff.review import review_schema
@@ -37,6 +38,8 @@ def reconcile_pair(request: ReconcileRequest, run: Run, *, any_key: bool = False
     """With ``any_key``, a request that names no key takes the declared one, if there is one."""
     request = replace(request, rows=True) if request.rollup else request
     validate(replace(request, key=request.key or "auto") if any_key else request)
+    if request.repair_sql is not None and not request.dry_run:
+        remove_stale_script(str(request.repair_sql))
     manifest = None if request.manifest is None else read_manifest(request.manifest)
     # The manifest's columns are totalled too, though only those of --sum are held against the source.
     planned = replace(request, sum=[*listed(request.sum), *(manifest.sums if manifest else ())])

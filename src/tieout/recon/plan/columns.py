@@ -104,7 +104,7 @@ def _with_values(plan: Plan, request: ReconcileRequest, partners: Partners) -> P
     candidates = _beside_the_key(plan, partners)
     values: dict[str, Pairing] = {}
     one_sided = []
-    for role, column in _narrowed(candidates, request, partners):
+    for role, column in narrowed(candidates, request, partners):
         if role == SOURCE and column in partners.of:
             pairing = partners.pairing_of(column, partners.of[column])
             values[column.name] = replace(pairing, leniency=leniency, exact_precision=request.exact_precision)
@@ -139,7 +139,7 @@ def _beside_the_key(plan: Plan, partners: Partners) -> list[SideColumn]:
     return in_source + [SideColumn(TARGET, column) for column in partners.target.columns if column not in paired]
 
 
-def _narrowed(columns: Sequence[SideColumn], request: ReconcileRequest, partners: Partners) -> list[SideColumn]:
+def narrowed(columns: Sequence[SideColumn], request: ReconcileRequest, partners: Partners) -> list[SideColumn]:
     chosen = {partners.on_either_side(name) for name in listed(request.column)} or set(columns)
     if request.rollup:
         chosen = {partners.on_either_side(name) for name in listed(request.sum)}

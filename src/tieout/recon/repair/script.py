@@ -12,11 +12,8 @@ from tieout.recon.sides import Pair
 def check_repairable(request: ReconcileRequest, plan: Plan, pair: Pair) -> None:
     """Raise before any row is read."""
     # Most runs write no script, so the modules that do are imported late.
-    from tieout.recon.repair.script_file import remove_stale_script
     from tieout.recon.repair.target_table import TargetTable
 
-    if not pair.workspace.run.dry_run:
-        remove_stale_script(_path(request))
     if not plan.keys:
         raise refusal("rows cannot be told apart without a key", "Pass --key.", "usage")
     if listed(request.redact):

@@ -69,9 +69,11 @@ def read_catalog(side: Side, workspace: Workspace) -> Catalog:
 
 def _without_a_table(side: Side, workspace: Workspace) -> Catalog:
     dataset, role = side.dataset, ROLES[side.role]
-    if dataset.files and not dataset.grid:
+    if not dataset.is_in_a_database and not dataset.grid:
         columns = {column.name: DeclaredColumn(workspace.engine.capacity(column)) for column in dataset.columns}
-        limits = f"The {role} is a file, so --schema-diff compared only the columns' names and types, without lengths."
+        limits = (
+            f"The {role} has no catalog, so --schema-diff compared only the columns' names and types, without lengths."
+        )
         return Catalog(side, None, Declarations(columns, aspects=()), limits)
     what = "a text file" if dataset.grid else "a query"
     limits = f"The {role} is {what} and has no catalog, so --schema-diff compared only the columns' names."

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tieout.model.reading import listed
-from tieout.recon.plan.columns import Plan, _narrowed
+from tieout.recon.plan.columns import Plan, narrowed
 from tieout.recon.plan.partners import Partners, SideColumn
 from tieout.recon.request import ReconcileRequest
 from tieout.recon.roles import SOURCE, TARGET
@@ -54,7 +54,7 @@ def _chosen_columns(request: ReconcileRequest, plan: Plan, partners: Partners) -
     """The key's columns, and the others that ``--column`` and ``--exclude`` leave."""
     columns = _every_column(partners)
     chosen = {SideColumn(SOURCE, key.columns[SOURCE]) for key in plan.keys}
-    chosen.update(_narrowed(columns, replace(request, rollup=None), partners))
+    chosen.update(narrowed(columns, replace(request, rollup=None), partners))
     return [column for column in columns if column in chosen]
 
 

@@ -1,5 +1,6 @@
 """Objects on s3://, gs:// and az://: downloads, and uploads that never overwrite an unseen version."""
 
+import io
 import os
 import re
 import shutil
@@ -7,15 +8,16 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 from fnmatch import fnmatchcase
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tieout.model.errors import ErrorType, TieoutError
 
 if TYPE_CHECKING:
-    from obstore import GetResult
+    from obstore import GetResult, ObjectMeta
     from obstore.store import GCSStore, ObjectStore
 
 _URL = re.compile(r"(?P<scheme>s3|gs|az)://(?P<bucket>[\w.-]+)/(?P<key>[^/].*)", re.IGNORECASE | re.ASCII)
@@ -42,19 +44,10 @@ _FAILURES: list[tuple[str, ErrorType, str]] = [
         "config",
         "the endpoint is not https. To allow that, set AWS_ALLOW_HTTP (or AZURE_, GOOGLE_) to true",
     ),
+    ("^Precondition", "data", "it was replaced while it was read. Run again"),
     ("^FileNotFound", "not_found", "it does not exist. Check the URL"),
     ("", "connection", "the request failed. Check the network, the endpoint and the cloud credentials"),
 ]
-
-
-@dataclass(frozen=True)
-class Fetched:
-    """An object's local copy."""
-
-    url: str
-    path: Path
-    size: int
-    modified: datetime
 
 
 @dataclass(frozen=True)
@@ -69,26 +62,71 @@ def is_bucket_url(name: str) -> bool:
     return name.lower().startswith(("s3://", "gs://", "az://"))
 
 
-def download_matching(url: str, folder: Path) -> list[Fetched]:
-    """Copy the objects that a URL or glob names into a folder, in name order. No match is an error."""
+class RemoteObject(io.RawIOBase):
+    """An object as a file that can be read in parts. Each read is a request, which fails if the object has changed."""
+
+    def __init__(self, store: "ObjectStore", root: str, found: "ObjectMeta") -> None:
+        self._store, self._key, self._tag, self._position = store, found["path"], found["e_tag"], 0
+        self.url, self.size, self.modified = f"{root}/{found['path']}", found["size"], found["last_modified"]
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._position = offset + {os.SEEK_SET: 0, os.SEEK_CUR: self._position, os.SEEK_END: self.size}[whence]
+        return self._position
+
+    def read(self, size: int | None = -1) -> bytes:
+        end = self.size if size is None or size < 0 else min(self.size, self._position + size)
+        start, self._position = self._position, max(self._position, end)
+        return b"".join(self.chunks(start, end))
+
+    def chunks(self, start: int, end: int) -> Iterator[bytes]:
+        options: Any = {"if_match": self._tag} if self._tag else {}
+        if (start, end) != (0, self.size):
+            options["range"] = (start, end)
+        if start < end:
+            with _in_our_words("read", self.url):
+                yield from map(bytes, self._store.get(self._key, options=options).stream())
+
+    def save(self, path: Path, parts: Sequence[tuple[int, int]] | None = None) -> None:
+        """Copy it to a file of the same size. With ``parts``, the bytes outside those ranges are left as zeros."""
+        try:
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with path.open("wb") as file:
+                file.truncate(self.size)
+                for start, end in [(0, self.size)] if parts is None else parts:
+                    file.seek(start)
+                    file.writelines(self.chunks(start, end))
+        except OSError as error:
+            raise TieoutError("file", f"Cannot save a download in {path.parent}: {error.strerror}.") from None
+
+
+def open_object(url: str) -> RemoteObject:
+    """It raises the client's own error."""
+    scheme, bucket, key = split_url(url)
+    store = _open(scheme, bucket)
+    return RemoteObject(store, f"{scheme}://{bucket}", store.head(key))
+
+
+def list_matching(url: str) -> list[RemoteObject]:
+    """The objects that a URL or glob names, in name order. No match is an error."""
     scheme, bucket, pattern = split_url(url)
     with _in_our_words("read", url):
-        store, keys = _open(scheme, bucket), [pattern]
+        store = _open(scheme, bucket)
         if wildcard := _WILDCARD.search(pattern):
             fixed_folder, _, _ = pattern[: wildcard.start()].rpartition("/")
-            listing = store.list(fixed_folder or None)
-            keys = sorted(found["path"] for page in listing for found in page if matches(found["path"], pattern))
-        if not keys:
-            raise TieoutError("not_found", f"No object matches {url}. Check the pattern.")
-        fetched = []
-        for at, key in enumerate(keys):
-            # Objects under different prefixes can share a name.
-            path = folder / str(at) / key.rpartition("/")[2]
-            result = store.get(key)
-            size, modified = result.meta["size"], result.meta["last_modified"]
-            _save(result, path)
-            fetched.append(Fetched(f"{scheme}://{bucket}/{key}", path, size, modified))
-        return fetched
+            listed = [found for page in store.list(fixed_folder or None) for found in page]
+            chosen = sorted((found for found in listed if matches(found["path"], pattern)), key=itemgetter("path"))
+        else:
+            # Unlike a HEAD request, this one says why it failed. Its body is never read.
+            chosen = [store.get(pattern).meta]
+    if not chosen:
+        raise TieoutError("not_found", f"No object matches {url}. Check the pattern.")
+    return [RemoteObject(store, f"{scheme}://{bucket}", found) for found in chosen]
 
 
 class RemoteFile:
@@ -211,6 +249,10 @@ def _in_our_words(verb: str, url: str) -> Iterator[None]:
     except TieoutError:
         raise
     except Exception as error:
-        name = type(error).__name__
-        kind, cause = next((kind, cause) for sign, kind, cause in _FAILURES if re.search(sign, f"{name} {error}"))
-        raise TieoutError(kind, f"Cannot {verb} {url}: {cause}.", name) from None
+        raise failure(verb, url, error) from None
+
+
+def failure(verb: str, url: str, error: Exception) -> TieoutError:
+    name = type(error).__name__
+    kind, cause = next((kind, cause) for sign, kind, cause in _FAILURES if re.search(sign, f"{name} {error}"))
+    return TieoutError(kind, f"Cannot {verb} {url}: {cause}.", name)

@@ -6,7 +6,8 @@ import pytest
 from tests.clouds import S3, Azure, Google, new_bucket
 from tests.services import Endpoint
 from tieout import TieoutError
-from tieout.buckets import RemoteFile, download_matching
+from tieout.buckets import RemoteFile, list_matching
+from tieout.sources.files import downloaded
 
 
 @pytest.fixture(params=[S3, Google, Azure])
@@ -40,8 +41,8 @@ def test_a_glob_fetches_its_matches_under_their_own_names(bucket, put, tmp_path)
         put(f"{bucket}/{key}", key)
 
     def fetched(pattern):
-        found = download_matching(f"{bucket}/{pattern}", tmp_path / "files")
-        assert all(one.url.endswith(f"/{one.path.name}") and one.size == one.path.stat().st_size for one in found)
+        found = [downloaded(one, tmp_path / str(at)) for at, one in enumerate(list_matching(f"{bucket}/{pattern}"))]
+        assert all(one.name.endswith(f"/{one.path.name}") and one.size == one.path.stat().st_size for one in found)
         return [one.path.read_text() for one in found]
 
     assert fetched("in/top.csv") == fetched("in/*.csv") == ["in/top.csv"]
@@ -64,7 +65,7 @@ def test_wrong_credentials_are_named_and_not_shown(cloud, variable, key, server_
     bucket = new_bucket(server_of(cloud), monkeypatch)
     monkeypatch.setenv(variable, "d3Jvbmc=")
     with pytest.raises(TieoutError, match="access was denied") as error:
-        download_matching(f"{bucket}/{key}", tmp_path)
+        list_matching(f"{bucket}/{key}")
     assert "d3Jvbmc" not in error.value.message
 
 

@@ -59,6 +59,12 @@ class ReconcileRequest(ReadFlags, Request):
     target_timezone: str | None = field(
         default=None, metadata=flag("The zone of the target's naive timestamps. Default: UTC.", "ZONE")
     )
+    source_as_of: str | int | datetime | None = field(
+        default=None, metadata=flag("Read a Delta or Iceberg source at this version or time.", "WHEN")
+    )
+    target_as_of: str | int | datetime | None = field(
+        default=None, metadata=flag("Read a Delta or Iceberg target at this version or time.", "WHEN")
+    )
     source_version: str | None = field(default=None, metadata=flag("Your own label for what the source held.", "LABEL"))
     target_version: str | None = field(default=None, metadata=flag("Your own label for what the target held.", "LABEL"))
 

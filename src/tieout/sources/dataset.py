@@ -38,6 +38,10 @@ class Dataset:
     """For text files: the typed cells that those expressions read."""
     notes: Sequence[str] = ()
     is_frame: bool = False
+    snapshot: str | None = None
+    """The version of a lake's table."""
+    unfetched: frozenset[str] = frozenset()
+    """The names of the columns that were left in a lake or a bucket, and cannot be read."""
 
     def filtered(self, filters: Mapping[str, str], values_of: Callable[[frozenset[str]], Params]) -> "Dataset":
         """Only the rows that pass a user's filters, each of which is given under the name that an error calls it.
@@ -83,6 +87,10 @@ class Dataset:
                 raise
             raise TieoutError("not_found", f"{error} If its header is not line 1, pass --skip-rows.") from None
 
+    @property
+    def readable_columns(self) -> list[Column]:
+        return [column for column in self.columns if column in self.made or column.name not in self.unfetched]
+
     def filtered_columns(self) -> dict[str, Column]:
         """The columns that the filters mention, by the names that the filters use."""
         # A filter sees the columns as they are before any transform.
@@ -103,9 +111,11 @@ class Dataset:
     def version(self) -> str | None:
         if self.is_in_a_database:
             return self.engine.version()
-        return version_of(self.files) if self.files else None
+        return self.snapshot or (version_of(self.files) if self.files else None)
 
     @property
     def consistency(self) -> str:
         """A Parquet file is read anew by each statement, where a text file is read once."""
+        if self.snapshot:
+            return "snapshot"
         return "per_statement" if self.files and not self.grid else self.engine.consistency

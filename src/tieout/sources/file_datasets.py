@@ -6,6 +6,7 @@ from tieout.engines.workspace import Workspace
 from tieout.model.errors import TieoutError
 from tieout.sources.dataset import Dataset
 from tieout.sources.files import DataFile
+from tieout.sources.lakes import is_delta_folder
 from tieout.sources.parquet.reader import Readable, Settled, open_parquet, readable_files
 from tieout.sources.text.grid import Grid
 from tieout.sources.text.reader import TextFiles
@@ -31,7 +32,10 @@ def parquet_dataset(
     settled: Settled | None = None,
 ) -> Dataset:
     relation, columns = open_parquet(name, files, readable, workspace, settled)
-    return Dataset(name, workspace.engine, relation, columns, _origin(files), files=files)
+    notes = []
+    if any(is_delta_folder(folder) for folder in files[0].path.absolute().parents):
+        notes.append(f"{name} lies in a Delta table, so it may hold deleted rows. To read the table, name its folder.")
+    return Dataset(name, workspace.engine, relation, columns, _origin(files), files=files, notes=notes)
 
 
 def text_dataset(text: TextFiles, grid: Grid, workspace: Workspace) -> Dataset:

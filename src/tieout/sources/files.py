@@ -8,16 +8,19 @@ import io
 import lzma
 import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from tieout.engines.workspace import Workspace
 from tieout.model.errors import TieoutError
+
+if TYPE_CHECKING:
+    from tieout.buckets import RemoteObject
 
 FORMATS = ("csv", "tsv", "parquet", "json", "jsonl", "ndjson", "xlsx")
 _ENDING = re.compile(rf"[.]({'|'.join(FORMATS)}|txt|pq)(?:[.](gz|bz2|xz|zst|zstd))?\Z", re.IGNORECASE)
@@ -54,6 +57,8 @@ class DataFile:
     path: Path
     size: int
     modified: datetime
+    fetch_the_rest: Callable[[], None] | None = field(default=None, compare=False)
+    """It is set if some columns were not downloaded. Their bytes are zeros, which no reader takes for values."""
 
     @property
     def format(self) -> str:
@@ -141,17 +146,31 @@ def has_file_ending(name: str) -> bool:
     return bool(_ENDING.search(name))
 
 
+def is_remote(name: str) -> bool:
+    return "://" in name and not name.startswith("file://")
+
+
+def list_objects(url: str) -> list["RemoteObject"]:
+    from tieout import buckets
+
+    if not buckets.is_bucket_url(url):
+        advice = "For a database, use --connection."
+        raise TieoutError("usage", f"A side's URL must start with s3://, gs:// or az://. {advice}")
+    return buckets.list_matching(url)
+
+
+def downloaded(found: "RemoteObject", folder: Path, parts: Sequence[tuple[int, int]] | None = None) -> DataFile:
+    """Each object needs a folder of its own, since those under different prefixes can share a name."""
+    path = folder / found.url.rpartition("/")[2]
+    found.save(path, parts)
+    return DataFile(found.url, path, found.size, found.modified, None if parts is None else lambda: found.save(path))
+
+
 def find_files(name: str, workspace: Workspace) -> list[DataFile]:
     """The files that a path, glob or bucket URL names, in order. No match is an error."""
-    if "://" in name and not name.startswith("file://"):
-        from tieout import buckets
-
-        if not buckets.is_bucket_url(name):
-            raise TieoutError(
-                "usage", "A side's URL must start with s3://, gs:// or az://. For a database, use --connection."
-            )
-        fetched = buckets.download_matching(name, workspace.run.scratch())
-        return [DataFile(found.url, found.path, found.size, found.modified) for found in fetched]
+    if is_remote(name):
+        folder = workspace.run.scratch()
+        return [downloaded(found, folder / str(at)) for at, found in enumerate(list_objects(name))]
     try:
         path = Path(name.removeprefix("file://")).expanduser()
         if path.is_dir():

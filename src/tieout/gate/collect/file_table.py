@@ -22,7 +22,10 @@ from tieout.model.schema import Column, Table
 from tieout.sources.dataset import Dataset
 from tieout.sources.file_datasets import open_files, text_dataset
 from tieout.sources.files import DataFile, find_files
+from tieout.sources.lakes import lake_format
+from tieout.sources.needs import Needs
 from tieout.sources.parquet.folder import Folder
+from tieout.sources.places import open_place
 from tieout.sources.read_options import read_options_of
 from tieout.sources.snapshots import confirm_unchanged
 from tieout.sources.text.header import Expected, loose_name, match_loosely
@@ -68,7 +71,7 @@ class FileTable:
 
     @property
     def is_one_file(self) -> bool:
-        return len(self.source.files) == 1
+        return len(self.source.files) == 1 and self.source.snapshot is None
 
     @property
     def file_names(self) -> list[str]:
@@ -190,6 +193,10 @@ class FileSpace:
 
     def _open(self, known: Sequence[str], listing: FolderListing) -> tuple[Dataset, Folder | None]:
         data, workspace = self._flags.data, self.workspace
+        if isinstance(data, str | os.PathLike) and lake_format(os.fspath(data)):
+            table = open_place(os.fspath(data), Needs(), workspace)
+            assert isinstance(table, Dataset)
+            return table, None
         if isinstance(data, str | os.PathLike):
             label = os.fspath(data)
             files = find_files(label, workspace)

@@ -26,7 +26,7 @@ def _explain(found: Comparison, plan: Plan, side: Side) -> Diagnosis | None:
         return None
     # Every column counts, compared or not: the one that a join brought in is often on one side only.
     keys = {pairing.columns[side.role] for pairing in plan.keys}
-    columns = [column for column in side.dataset.columns if column not in keys and column.kind != Kind.OTHER]
+    columns = [column for column in side.dataset.readable_columns if column not in keys and column.kind != Kind.OTHER]
     others = [Pairing((column, column), column.kind) for column in columns]
     if len(others) > _MOST_COLUMNS:
         return None

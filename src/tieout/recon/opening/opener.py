@@ -19,12 +19,16 @@ from tieout.model.names import shown
 from tieout.model.schema import Column, Kind
 from tieout.model.typed_text import TypedText
 from tieout.recon.arguments import TRANSFORM_FLAGS, assigned, transforms_of
+from tieout.recon.opening.needs import filters_of, needs_of
 from tieout.recon.request import ReconcileRequest
 from tieout.recon.roles import ROLES, SOURCE, TARGET
 from tieout.sources.database import find_table, open_query, query_relation
 from tieout.sources.dataset import Dataset
 from tieout.sources.file_datasets import open_files, text_dataset
-from tieout.sources.files import find_files, has_file_ending, is_file_name
+from tieout.sources.files import find_files, has_file_ending, is_file_name, is_remote
+from tieout.sources.lakes import lake_format
+from tieout.sources.needs import Needs
+from tieout.sources.places import open_place
 from tieout.sources.read_options import read_options_of
 from tieout.sources.text.header import MAX_COLUMNS, Expected, loose_name
 from tieout.sources.text.reader import TextFiles, read_beside, read_both
@@ -63,7 +67,7 @@ class Opener:
         """The source, the target, and the ledger of keys if the request names one."""
         datasets = list(self._open_both())
         if self._request.expect_keys is not None:
-            ledger = self._find(self._request.expect_keys, ROLES[TARGET])
+            ledger = self._find(self._request.expect_keys, ROLES[TARGET], Needs())
             datasets.append(ledger if isinstance(ledger, Dataset) else self._read_beside(ledger, datasets))
         return datasets
 
@@ -90,8 +94,11 @@ class Opener:
         return self._files_in_query(role) is not None, self._is_file(getattr(self._request, role))
 
     def _open(self, role: str, others: Sequence[Dataset | TextFiles]) -> Dataset | TextFiles:
+        name, needs = getattr(self._request, role), needs_of(self._request, role)
+        if needs.as_of is not None and not (self._is_file(name) and lake_format(str(name))):
+            raise TieoutError("usage", f"--{role}-as-of needs a Delta or an Iceberg table as the {role}.")
         if role not in self._queries:
-            return self._find(getattr(self._request, role), role)
+            return self._find(name, role, needs)
         return self._query(role, [other for other in others if isinstance(other, Dataset)])
 
     def _engine(self, role: str) -> Engine:
@@ -104,7 +111,7 @@ class Opener:
 
     # Tables, queries and files
 
-    def _find(self, name: str | Path | Frame, role: str) -> Dataset | TextFiles:
+    def _find(self, name: str | Path | Frame, role: str, needs: Needs) -> Dataset | TextFiles:
         """A frame, files, or a table on the connection of the side with this role."""
         if isinstance(name, Frame):
             # That module loads Arrow, which many runs do not need.
@@ -114,6 +121,8 @@ class Opener:
         text = str(name)
         if not self._is_file(name):
             return self._table(text, role)
+        if is_remote(text) or lake_format(text):
+            return open_place(text, needs, self._workspace)
         try:
             files = find_files(text, self._workspace)
         except TieoutError:
@@ -226,7 +235,7 @@ class Opener:
         )
 
     def _filtered(self, dataset: Dataset, role: str) -> Dataset:
-        filtered = dataset.filtered(self._filters(role), self._values_of)
+        filtered = dataset.filtered(filters_of(self._request, role), self._values_of)
         relation = self._with_typed_text(filtered.relation, dataset.engine, dataset.columns)
         return replace(filtered, relation=relation).with_kinds_inferred()
 
@@ -239,10 +248,6 @@ class Opener:
         from tieout.recon.opening.typed_parameters import with_text_where_it_meets_text
 
         return with_text_where_it_meets_text(relation, engine, columns, texts)
-
-    def _filters(self, role: str) -> dict[str, str]:
-        given = {"--where": self._request.where, f"--{role}-where": getattr(self._request, f"{role}_where")}
-        return {flag: text for flag, text in given.items() if text is not None}
 
     def _values_of(self, names: frozenset[str]) -> Params:
         if missing := sorted(names - set(self._params)):

@@ -32,7 +32,12 @@ def check_text_file(
 
 def _also_holds(other: Dataset, column: Column | None, stray: StrayRow) -> bool:
     """Whether the other side has such a row too, as a copy of a report does."""
-    if column is None or column in other.made or (stray.cell is not None and column.kind not in TEXTS):
+    if (
+        column is None
+        or column in other.made
+        or column.name in other.unfetched
+        or (stray.cell is not None and column.kind not in TEXTS)
+    ):
         return False
     if other.grid:
         rows, value = other.grid.rows, f"nullif(trim({other.grid.cell(column)}), '')"

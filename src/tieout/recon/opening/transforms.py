@@ -47,7 +47,7 @@ class Transforms:
         """For a table, a query or Parquet files. Their engine works the expressions out, in the filtered rows."""
         quote = dataset.engine.dialect.quote
         rows = replace(dataset.relation, params={**dataset.relation.params, **self.params})
-        kept = [quote(column.name) for column in dataset.columns if column.name not in self.expressions]
+        kept = [quote(column.name) for column in dataset.readable_columns if column.name not in self.expressions]
         # The expressions get their names last, since ClickHouse would let one expression see another's result.
         inner = rows.select([*kept, *aliased(self.expressions.values(), "tie_made_")])
         named = [f"tie_made_{at} AS {quote(name)}" for at, name in enumerate(self.expressions)]

@@ -142,6 +142,9 @@ def _readable(file: DataFile, workspace: Workspace) -> Readable:
         raise TieoutError("limit", f"{file.name} has values over the limit of 64 MB. Compare a hash of them instead.")
     has_wide_decimals = any(leaf.is_wide_decimal for found in leaves.values() for leaf in found)
     needs_copy = has_wide_decimals or any(misread) or (row_bytes or 0) > _WIDEST_ROW_BYTES
+    has_int96 = any(leaf.physical_type == "INT96" for found in leaves.values() for leaf in found)
+    if file.fetch_the_rest and (needs_copy or has_int96):
+        file.fetch_the_rest()
     if not (is_from_arrow or needs_copy):
         return Readable(path, leaves, {})
     from tieout.sources.parquet import arrow_copy
@@ -174,6 +177,9 @@ def find_damage(files: Sequence[DataFile], workspace: Workspace) -> TieoutError 
     from tieout.sources.parquet import arrow_copy
 
     for file in files:
+        # A file that was downloaded in part would look damaged.
+        if file.fetch_the_rest:
+            continue
         try:
             path = path_literal(_readable(file, workspace).path)
             workspace.engine.look_up(

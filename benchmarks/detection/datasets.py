@@ -40,7 +40,7 @@ class Dataset:
     """A column that refers to a dimension, which the replay makes from its values."""
     has_hours: bool = True
     is_held_out: bool = False
-    """Whether it is kept for scoring alone, and no rule is tuned on it."""
+    """Whether it was first scored before any check had been adjusted on it."""
 
     def parquet(self, folder: Path) -> Path:
         path = folder / f"{self.name}.parquet"

@@ -11,8 +11,8 @@ columns, a reference or an old day. A deep fault that happens to touch no row is
 A caught fault that lies in one segment or one old day is also scored on its place. The gravest new finding must name
 the right column, segment and day, and it should be the only new finding.
 
-The deep suite and the data sets of --held-out are for scoring alone. To keep them so, tune nothing on what
---by-fault and --verbose print for them.
+The checks have been adjusted on all of these data sets, those of --held-out included. To learn how a change does on
+data that it has not seen, add a data set, and score it before you look at what --by-fault and --verbose print.
 """
 
 import argparse
@@ -198,7 +198,7 @@ def score_dataset(options: argparse.Namespace, monitors: dict, data: Dataset) ->
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--only", action="append", choices=[data.name for data in DATASETS], help="a data set")
-    parser.add_argument("--held-out", action="store_true", help="the data sets that are kept for scoring alone")
+    parser.add_argument("--held-out", action="store_true", help="the three data sets that were first scored unseen")
     parser.add_argument("--suite", action="append", choices=ALL_SUITES, help="a suite of faults")
     parser.add_argument("--days", type=int, default=SCORED, help="how many days are scored")
     parser.add_argument("--jobs", type=int, default=1, help="how many data sets are replayed at once")

@@ -346,3 +346,8 @@ def test_one_planted_difference_is_always_a_change(new_db, engine):
     for method in ("exact", "checksum"):
         result = tieout.dbt_diff(state="state", connection=project.db.url, method=method, exclude="absent*")
         assert {model.name: model.status for model in result.results} == expected
+
+
+def test_a_filter_that_fits_no_model_is_noted(project, diff):
+    project.model("orders", orders(), orders(), config=KEYED)
+    assert "filtered nothing" in diff("--where=amont > 0").json["notes"][0]

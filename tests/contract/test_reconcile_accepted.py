@@ -5,10 +5,12 @@ from decimal import Decimal
 from pathlib import Path
 
 import openpyxl
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import tieout
 from tests.reconciling import reconcile, refusal, saved
 
 COLUMNS = "id int, code text, amount decimal, paid bool, sold timestamp"
@@ -164,7 +166,7 @@ def test_empty_text_that_a_spreadsheet_made_null_fails_with_a_way_out(cli, new_d
     result = one_missing_row(cli, new_db, line.format(""), code="").json
     assert not result["passed"]
     assert "line 2, column 'source_code', is NULL" in result["notes"][0]
-    assert one_missing_row(cli, new_db, line.format('"' * 6), code="").json["passed"]
+    assert one_missing_row(cli, new_db, line.format('""'), code="").json["passed"]
 
 
 def test_what_could_not_be_right_is_refused(cli, sides):
@@ -191,3 +193,46 @@ def test_a_workbook_has_types_where_they_are_exact_and_marks_what_changed(cli, s
     assert values == [2, 0.5, 7, 6.5, True]
     marked = [name for name, cell in changed.items() if cell.fill.fill_type]
     assert marked == ["source_code", "target_code", "source_amount", "target_amount"]
+
+
+def accepted_then_changed(ending, before, after):
+    def compared(value, **flags):
+        source, target = (pa.table({"id": [1], "code": [code]}) for code in ("x", value))
+        return tieout.reconcile(source=source, target=target, key="id", rows=True, **flags)
+
+    compared(before, diff_file=f"agreed.{ending}")
+    assert compared(before, accepted=f"agreed.{ending}").passed
+    return compared(after, accepted=f"agreed.{ending}")
+
+
+@pytest.mark.parametrize("ending", ["csv", "parquet", "xlsx"])
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("=y", "'=y"),
+        ("'=y", "=y"),
+        ("", '""'),
+        ('""', ""),
+        ("1.2.3", "9.9.9"),
+        ("11:00", "12:45"),
+        ("1234567.89", "1234567.891"),
+    ],
+)
+def test_a_value_that_only_resembles_the_accepted_one_fails_as_any_other(ending, before, after):
+    assert "differs in another way" in accepted_then_changed(ending, before, after).notes[-1]
+
+
+def test_a_hidden_row_is_not_accepted(cli, sides):
+    check = agreed(cli, sides, "agreed.xlsx")
+    book = openpyxl.load_workbook("agreed.xlsx")
+    book.active.row_dimensions[3].hidden = True
+    book.save("agreed.xlsx")
+    assert "row 3, is hidden" in refusal(check())
+
+
+def test_a_key_that_is_called_reason_is_not_printed(cli):
+    sides = saved("s.csv", "reason,n\nplanted,1\n"), saved("t.csv", "reason,n\nplanted,5\n")
+    reconcile(cli, *sides, "--key reason --rows --diff-file agreed.csv")
+    result = reconcile(cli, *sides, "--key reason --rows --accepted agreed.csv")
+    assert result.json["passed"]
+    assert "planted" not in result.out

@@ -4,6 +4,8 @@ from collections import Counter, defaultdict
 from decimal import Decimal
 
 import duckdb
+import openpyxl
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -260,3 +262,65 @@ def test_sides_that_repeat_alike_pass_until_one_has_a_row_more(cli, any_db):
         "missing_rows",
         "extra_rows",
     ]
+
+
+@pytest.mark.parametrize(
+    ("engine", "expression"),
+    [("postgres", "(regexp_matches(phone, '[0-9]+'))[1]"), ("duckdb", "regexp_split_to_table(phone, ' ')")],
+)
+def test_a_function_that_gives_a_set_is_refused(cli, new_db, engine, expression):
+    db = new_db(engine)
+    db.load("s", "id int, phone text", [(1, "555"), (2, None)])
+    db.load("t", "id int, phone text", [(1, "555")])
+    assert "one value for each row" in refusal(
+        reconcile(cli, db, db, "--key id --rows --transform", f"phone={expression}")
+    )
+
+
+@pytest.mark.parametrize(("ours", "theirs"), [("2134", "02134"), ("02134", "2134"), ("+4412", "4412"), ("1e3", "1000")])
+def test_sql_over_a_text_file_does_not_make_two_codes_one(ours, theirs):
+    saved("s.csv", f"id,zip\n1,{ours}\n")
+    saved("t.csv", f"id,zip\n1,{theirs}\n")
+    assert not query_against("select * from 's.csv' where id > 0", "t.csv").passed
+    assert not tieout.reconcile(source="s.csv", target="t.csv", key="id", rows=True, transform={"zip": "zip"}).passed
+    saved("t.csv", f"id,zip\n1,{ours}\n")
+    assert query_against("select * from 's.csv' where id > 0", "t.csv").passed
+
+
+@pytest.mark.parametrize(
+    ("cell", "expression", "expected"),
+    [
+        ("1.10", "'v' || a", "v1.10"),
+        ("20300102", "strptime(a, '%Y%m%d')", "2030-01-02"),
+        ("", "10 - coalesce(a, 0)", "10"),
+        ("", "a / 100", ""),
+        ("", "a", ""),
+        ("5", "'USD'", "USD"),
+    ],
+)
+def test_a_cell_has_the_type_that_its_sql_needs(cell, expression, expected):
+    saved("s.csv", f"id,a\n1,{cell}\n")
+    saved("t.csv", f"id,a\n1,{expected}\n")
+    tieout.reconcile(source="s.csv", target="t.csv", key="id", rows=True, transform={"a": expression}).assert_passed()
+    query_against(f"select id, {expression} as a from 's.csv'", "t.csv").assert_passed()
+
+
+def test_sql_that_does_not_fit_a_columns_type_is_told_that_type():
+    saved("s.csv", "id,a\n1,x\n")
+    with pytest.raises(tieout.TieoutError, match="'a' as VARCHAR"):
+        query_against("select id, a / 2 as a from 's.csv'", "s.csv")
+    with pytest.raises(tieout.TieoutError, match="'a' as VARCHAR"):
+        tieout.reconcile(source="s.csv", target="s.csv", rows=True, transform={"a": "a / 2"})
+
+
+def test_sql_sees_a_workbooks_numbers_as_the_workbook_shows_them():
+    book = openpyxl.Workbook()
+    for line in (["id", "a"], [1, 53.26000000000001]):
+        book.active.append(line)
+    book.save("s.xlsx")
+    assert query_against("select id, a * 100 as a from 's.xlsx'", saved("t.csv", "id,a\n1,5326\n")).passed
+
+
+def test_columns_of_one_letter_hide_no_name_in_tieouts_own_sql():
+    rows = {"id": ["1e3"], "n": [1], "d": [1], "p": [1]}
+    assert tieout.reconcile(source=pa.table(rows), target=pa.table(rows | {"id": [1000]}), key="id", rows=True).passed

@@ -46,7 +46,9 @@ HISTORIES = [
 ]
 
 
-@pytest.mark.parametrize("engines", [("postgres",), ("mysql",), ("sqlite",), ("mysql", "postgres")], ids="-".join)
+@pytest.mark.parametrize(
+    "engines", [("duckdb",), ("postgres",), ("mysql",), ("sqlite",), ("mysql", "postgres")], ids="-".join
+)
 def test_each_history_of_a_key_has_its_fate(cli, new_db, engines, meanwhile):
     places = [new_db(engine) for engine in engines]
     source, target = places[0], places[-1]
@@ -196,3 +198,39 @@ def test_without_a_recheck_lag_is_named_and_drift_is_not(cli, db):
     drifted = [(key, 1, moment + timedelta(seconds=5)) for key, _, moment in rows[:6]]
     db.load("s", "id int, qty int, updated timestamp", drifted + rows[6:])
     assert "lag" not in [item["pattern"] for item in reconcile(cli, db, db, "--key id --rows").json["diagnosis"]]
+
+
+def test_a_side_that_was_emptied_settles_nothing(cli, db, meanwhile):
+    db.load("s", "id int", [(1,)])
+    db.load("t", "id int", [(1,), (2,)])
+    meanwhile.append(lambda: db.execute("DELETE FROM t"))
+    assert "target was emptied" in refusal(reconcile(cli, db, db, "--key id --rows --recheck 1"))
+
+
+def test_a_file_that_was_written_anew_is_judged_whole(cli, meanwhile):
+    saved("s.csv", "id,qty\n1,1\n2,2\n")
+    saved("t.csv", "id,qty\n1,1\n")
+    meanwhile.append(lambda: saved("t.csv", "id,qty\n1,999\n2,2\n7,7\n,8\n"))
+    assert fates(reconcile(cli, "s.csv", "t.csv", FLAGS.format(2)).json) == {
+        "settled": 1,
+        "changed": 1,
+        "unexpected": 2,
+    }
+
+
+def test_a_key_outside_the_other_sides_character_set_is_still_rechecked(cli, new_db, meanwhile):
+    source, target = new_db("postgres"), new_db("mysql")
+    source.load("s", "id text, qty int", [("Łódź", 1), ("b", 1)])
+    target.load("t", "id text CHARACTER SET latin1, qty int", [("b", 2)])
+    assert fates(reconcile(cli, source, target, "--key id --rows --recheck 1").json) == {"missing": 1, "changed": 1}
+
+
+def test_an_accepted_row_of_a_repeated_key_stays_accepted(cli, new_db, meanwhile):
+    db = new_db("sqlite")
+    db.load("s", "id int, qty int", [(1, 1), (1, 2), (1, 3)])
+    db.load("t", "id int, qty int", [(1, 1)])
+    saved("agreed.csv", "kind,id,changed_columns,source_qty,target_qty\nmissing,1,,2,\n")
+    meanwhile.append(lambda: db.insert("t", [(1, 3)]))
+    assert reconcile(cli, db, db, FLAGS.format(1), "--repeated-keys", "compare", "--accepted", "agreed.csv").json[
+        "passed"
+    ]

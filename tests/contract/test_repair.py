@@ -108,7 +108,9 @@ def test_rows_outside_the_filter_are_left_alone(db):
     outside = [(1, "old", 8), (2, "theirs", 8), (3, "extra", 8)]
     db.load("s", "id int, v text", [[1, "new"], [2, "ours"]])
     db.load("t", "id int, v text, shop int", [(1, "old", 7), (3, "extra", 7), *outside])
-    compare(db, db, repair_sql=SCRIPT, target_where="shop = :shop", param={"shop": 7}, exclude="shop")
+    one_shop = {"target_where": "shop = :shop", "param": {"shop": 7}}
+    assert "would lack 'shop'" in refused(db, db, exclude="shop", **one_shop)
+    compare(db, db, repair_sql=SCRIPT, transform={"shop": "7"}, **one_shop)
     run_script(db)
     assert sorted(db.execute("SELECT * FROM t")) == sorted([(1, "new", 7), *outside])
     assert "An INSERT adds nothing if a row outside the filter has its key" in SCRIPT.read_text()

@@ -155,3 +155,10 @@ def test_each_table_may_have_a_file_of_accepted_rows(db, run):
 def test_a_recheck_passes_over_a_table_with_no_key(run):
     suite = run(WILDCARD | {"recheck": 1, "recheck_wait": "1ms", "trim": True}).json
     assert outcomes(suite) == [("new.events", True), ("new.orders", True)]
+
+
+def test_the_summary_says_what_a_pair_filtered_and_that_it_only_counted(cli):
+    Path("s.csv").write_text("id,qty\n1,1\n2,2\n")
+    Path("t.csv").write_text("id,qty\n1,5\n")
+    Path("tieout.yml").write_text("reconcile: [{source: s.csv, target: t.csv, where: id = 1}]")
+    assert "passed (only rows where id = 1; rows not compared one by one)" in cli("reconcile").out

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from tieout.build_diff import filters
 from tieout.build_diff.arguments import check_named_columns, validate
 from tieout.build_diff.compare import Comparer
 from tieout.build_diff.places import Place, Places, refuse_same_table
@@ -45,6 +46,8 @@ def diff_build(request: DbtDiffRequest, run: Run) -> DbtDiffResult:
     jobs = run.do(lambda: _find_tables(subjects, request, project, results, run))
     tables = [place.table for job in jobs if job.plan for place in job.places]
     notes = [*_run_notes(results), *check_named_columns(request, tables, manifest)]
+    if request.where and tables and not any(filters.applies(request.where, job.places) for job in jobs if job.plan):
+        notes.append("No compared model has every column that --where names, so it filtered nothing.")
     comparer = Comparer(bounds, run)
     return DbtDiffResult(
         results=in_turns(lambda job: _attempt(job, comparer, run), jobs, request.jobs, run),

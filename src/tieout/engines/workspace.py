@@ -44,12 +44,9 @@ class Workspace:
         self._defined: set[str] = set()
         self._numbers = itertools.count()
 
-    def would_adopt(self, connection: Connection) -> bool:
-        return self._engine is None and connection.engine == "duckdb"
-
     def offer(self, engine: Engine) -> None:
         """Work inside a side's own DuckDB connection, in temporary tables, so that its rows need no copy."""
-        if self.would_adopt(engine.connection):
+        if self._engine is None and engine.connection.engine == "duckdb":
             self._engine = cast("DuckDB", engine)
 
     def hosts(self, engine: Engine) -> bool:

@@ -199,6 +199,10 @@ class Pair:
         self.workspace.open()
         return self.map(lambda side: _fetch(side, pairings, self.workspace, copy=copy))
 
+    def fetch_in_turn(self, pairings: Sequence[Pairing]) -> "Pair":
+        """As ``fetch``, but an error does not stop the run, so the caller may go on after one."""
+        return self.changed(lambda side: _fetch(side, pairings, self.workspace, copy=False))
+
 
 def _fetch(side: Side, pairings: Sequence[Pairing], workspace: Workspace, *, copy: bool) -> Side:
     # A column that is in several pairings is fetched once, for the first.

@@ -36,6 +36,8 @@ class Dataset:
     """The columns that transforms make, each with its expression."""
     made_from: Relation | None = None
     """For text files: the typed cells that those expressions read."""
+    guessed: frozenset[Column] = frozenset()
+    """The columns that SQL made from a text file's cells, whose types were guessed."""
     notes: Sequence[str] = ()
     is_frame: bool = False
     snapshot: str | None = None

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from tieout.engines.workspace import Workspace
 from tieout.model.errors import TieoutError
+from tieout.model.schema import Column
 from tieout.sources.dataset import Dataset
 from tieout.sources.file_datasets import open_files
 from tieout.sources.files import DataFile, ReadOptions, find_files
-from tieout.sources.text.exact_cells import ROW_NUMBER, exact_cells
+from tieout.sources.text.exact_cells import ROW_NUMBER, exact_cells, with_types
 from tieout.sources.text.header import loose_name
 from tieout.sources.text.reader import TextFiles, read_alone
 from tieout.sources.text.stray_rows import stray_rows
@@ -24,10 +25,11 @@ class QueriedFiles:
         if references.reads_other_files:
             advice = "Name each one in single quotes, as in from 'export.csv'."
             raise TieoutError("usage", f"A query over files reads nothing but files, by tieout's rules. {advice}")
-        self._names, self._kept_as_text = references.names, kept_as_text
+        self._names, self._kept_as_text = references.names, {*kept_as_text, *map(loose_name, references.text_columns)}
         self._options, self._workspace = options, workspace
         self._files: list[DataFile] = []
         self._notes: list[str] = []
+        self._typed: list[Column] = []
         self._tables = {name: self._read(name) for name in references.files}
 
     def around(self, query: Relation) -> Relation:
@@ -37,7 +39,14 @@ class QueriedFiles:
         return replace(query, source=f"(WITH {tables} {query.select(['*'])}) AS tie_files")
 
     def described_in(self, dataset: Dataset, query: Relation) -> Dataset:
-        return replace(dataset, files=self._files, notes=self._notes, origin=" ".join(query.source.split()))
+        guessed = frozenset(dataset.columns if self._typed else ())
+        return replace(
+            dataset, files=self._files, notes=self._notes, origin=" ".join(query.source.split()), guessed=guessed
+        )
+
+    def explained(self, error: TieoutError) -> TieoutError:
+        """Only the columns that the query names are listed, since a file with no header has values for names."""
+        return with_types(error, [column for column in self._typed if column.name.lower() in (self._names or ())])
 
     def _read(self, name: str) -> str:
         files = find_files(name, self._workspace)
@@ -54,4 +63,5 @@ class QueriedFiles:
         as_text = [column for column in grid.columns if column not in typed]
         rows = exact_cells(grid, typed, as_text, self._options, self._workspace)
         self._notes += grid.notes
+        self._typed += self._workspace.engine.describe(rows)[1:]
         return rows.select([f"* EXCLUDE ({ROW_NUMBER})"])

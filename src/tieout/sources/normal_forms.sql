@@ -2,6 +2,7 @@
 --
 -- Each macro takes text, t. Text that is not of the kind is kept behind a question mark, so it equals only the same
 -- text. A list of one item, as in [f(x) FOR x IN [value]][1], gives a name to a value that is used several times.
+-- A column would hide such a name where a field is taken from it, so those names start with tie_.
 -- The patterns in braces after a dollar sign are filled in by normal_forms.py.
 
 -- Numbers
@@ -11,15 +12,17 @@ CREATE TEMP MACRO tieout_point(sign, whole, part) AS
   CASE WHEN whole = '' AND part = '' THEN '0'
   ELSE replace(sign, '+', '') || if(whole = '', '0', whole) || if(part = '', '', '.' || part) END;
 
--- A number that may have an exponent, written out in full. p holds the parts of the text, n its digits and the place
--- of its point, and d those digits with the zeros that reach that place.
+-- A number that may have an exponent, written out in full. tie_parts holds the parts of the text, tie_num its digits
+-- and the place of its point, and tie_pad those digits with the zeros that reach that place.
 CREATE TEMP MACRO tieout_expanded(t) AS
-  [[tieout_point(n.sign, ltrim(left(d.digits, d.point), '0'), rtrim(substr(d.digits, d.point + 1), '0'))
-    FOR d IN [{
-      digits: repeat('0', -n.point) || n.digits || repeat('0', n.point - length(n.digits)),
-      point: greatest(n.point, 0)}]][1]
-   FOR n IN [[{sign: p.s, digits: p.w || p.f, point: length(p.w) + coalesce(TRY_CAST(p.e AS INTEGER), 0)}
-     FOR p IN [regexp_extract(t, '^([+-]?)([0-9]*)[.]?([0-9]*)[eE]?(.*)$', ['s', 'w', 'f', 'e'])]][1]]][1];
+  [[tieout_point(tie_num.sign, ltrim(left(tie_pad.digits, tie_pad.point), '0'),
+      rtrim(substr(tie_pad.digits, tie_pad.point + 1), '0'))
+    FOR tie_pad IN [{
+      digits: repeat('0', -tie_num.point) || tie_num.digits || repeat('0', tie_num.point - length(tie_num.digits)),
+      point: greatest(tie_num.point, 0)}]][1]
+   FOR tie_num IN [[{sign: tie_parts.s, digits: tie_parts.w || tie_parts.f,
+       point: length(tie_parts.w) + coalesce(TRY_CAST(tie_parts.e AS INTEGER), 0)}
+     FOR tie_parts IN [regexp_extract(t, '^([+-]?)([0-9]*)[.]?([0-9]*)[eE]?(.*)$', ['s', 'w', 'f', 'e'])]][1]]][1];
 
 -- For two text files: a plain decimal number loses its trailing zeros. All other text, such as 007, stays as it is.
 CREATE TEMP MACRO tieout_plain(t) AS
@@ -111,9 +114,10 @@ CREATE TEMP MACRO tieout_time(t) AS
 
 -- A time in its normal form as nanoseconds.
 CREATE TEMP MACRO tieout_time_nanos(t) AS
-  [if(p.n = '-', -1, 1) * ((TRY_CAST(p.h AS HUGEINT) * 3600 + TRY_CAST(p.m AS INTEGER) * 60 + TRY_CAST(p.s AS INTEGER))
-    * 1000000000 + CAST(rpad(p.f, 9, '0') AS BIGINT))
-   FOR p IN [regexp_extract(t, '^(-?)([0-9]+):([0-9]+):([0-9]+)[.]?([0-9]*)$', ['n', 'h', 'm', 's', 'f'])]][1];
+  [if(tie_parts.n = '-', -1, 1) * ((TRY_CAST(tie_parts.h AS HUGEINT) * 3600
+    + TRY_CAST(tie_parts.m AS INTEGER) * 60 + TRY_CAST(tie_parts.s AS INTEGER))
+    * 1000000000 + CAST(rpad(tie_parts.f, 9, '0') AS BIGINT))
+   FOR tie_parts IN [regexp_extract(t, '^(-?)([0-9]+):([0-9]+):([0-9]+)[.]?([0-9]*)$', ['n', 'h', 'm', 's', 'f'])]][1];
 
 -- The number before a unit in an ISO 8601 duration, or 0.
 CREATE TEMP MACRO tieout_part(t, unit) AS

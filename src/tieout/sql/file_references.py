@@ -19,6 +19,8 @@ class FileReferences:
     files: list[str]
     names: frozenset[str] | None
     """Every name in the query, in lower case. None if it has a star, and so may use any column."""
+    text_columns: frozenset[str]
+    """Those of the names that it uses only as text."""
     reads_other_files: bool
     """Whether it also has DuckDB read a file by DuckDB's own rules, as ``read_csv`` does."""
 
@@ -41,5 +43,6 @@ def file_references(text: str, is_file: Callable[[str], bool]) -> FileReferences
     return FileReferences(
         files=list(dict.fromkeys(table.name for table in named)),
         names=None if selects_all else frozenset(name.name.lower() for name in tree.find_all(exp.Identifier)),
+        text_columns=guarded.text_columns,
         reads_other_files=calls_a_reader or any(table.db for table in tables),
     )

@@ -32,6 +32,11 @@ _ACTING_FUNCTIONS = re.compile(
 _PARAMETER = re.compile(r"(?<![\w\"'`\]):]):([A-Za-z_]\w*)", re.ASCII)
 _ALLOWS_BARE_COLUMNS = ("sqlite", "mysql")
 _NOT_BOOLEAN = (exp.Literal, exp.Star, exp.Tuple, exp.Alias, exp.Query, exp.Null, exp.Add, exp.Sub, exp.Mul, exp.Div)
+_JOINS_TEXTS = (exp.DPipe, exp.Concat, exp.ConcatWs)
+_TAKES_TEXT = (
+    *(exp.Trim, exp.Lower, exp.Upper, exp.Pad, exp.Substring, exp.Left, exp.Right, exp.Length, exp.Replace),
+    *(exp.StrToTime, exp.SplitPart, exp.Like, exp.ILike, exp.RegexpLike, exp.RegexpReplace, exp.RegexpExtract),
+)
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,9 @@ class Guarded:
     """The column names that it mentions, in lower case."""
     is_plain: bool = True
     """Whether it names no table, so that it means the same wherever the columns have their own names."""
+    text_columns: frozenset[str] = frozenset()
+    """Those of the columns that it uses only as text."""
+    has_window: bool = False
 
 
 def guard_filter(text: str, dialect: str, what: str) -> Guarded:
@@ -132,7 +140,19 @@ def _guard(text: str, name: str, what: str, wrong: str, into: type[exp.Expr] | N
     sql = _joined(pieces, bind)
     columns = frozenset(column.name.lower() for column in tree.find_all(exp.Column))
     is_plain = not tree.find(exp.Query) and not any(column.table for column in tree.find_all(exp.Column))
-    return Guarded(f"({sql})", frozenset(pieces[1::2]), columns, is_plain), tree
+    names, has_window = frozenset(pieces[1::2]), bool(tree.find(exp.Window))
+    return Guarded(f"({sql})", names, columns, is_plain, _used_only_as_text(tree), has_window), tree
+
+
+def _used_only_as_text(tree: exp.Expr) -> frozenset[str]:
+    def is_text(column: exp.Column) -> bool:
+        is_first = column.arg_key == "this"
+        return isinstance(column.parent, _JOINS_TEXTS) or (is_first and isinstance(column.parent, _TAKES_TEXT))
+
+    # A column that a query only passes on is not used as anything.
+    uses = [column for column in tree.find_all(exp.Column) if not isinstance(column.parent, exp.Select | exp.Alias)]
+    as_text = {column.name.lower() for column in uses if is_text(column)}
+    return frozenset(as_text - {column.name.lower() for column in uses if not is_text(column)})
 
 
 def _joined(pieces: list[str], parameter: Callable[[str], str]) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from tieout.engines.base import Engine
 from tieout.recon.diagnosis.cell_patterns import Pattern, Shared, patterns_for
 from tieout.recon.diagnosis.pattern import (
+    FEWEST_SEEN,
     FIGURE_LEAD,
     LEAST_ROWS,
     Diagnosis,
@@ -21,6 +22,8 @@ from tieout.sql.relation import Relation, aliased
 
 _SAMPLE_ROWS = 2_000
 """About this many of a column's changed cells propose a pattern."""
+_MOST_COLUMNS = 50
+"""Each column costs a few queries, so only those with the most changes are searched."""
 _MOST_PER_COLUMN = 4
 """A longer list of patterns would hide the causes that matter."""
 _LEAST_VALUES = 3
@@ -49,6 +52,7 @@ def explain_cells(found: Differences, show_values: bool) -> Iterator[Diagnosis]:
     changed = found.counts.columns
     totals = {at: changed[pairing.name].changed for at, pairing in enumerate(found.values) if pairing.name in changed}
     swaps = find_swaps(found, totals)
+    searched = {at for at, _ in Counter(totals).most_common(_MOST_COLUMNS)}
     for at, total in totals.items():
         pairing, rows = found.values[at], found.relation.where(f"x{at}")
         swapped = 0
@@ -59,7 +63,8 @@ def explain_cells(found: Differences, show_values: bool) -> Iterator[Diagnosis]:
             yield diagnosis("columns_swapped", pairing.name, swapped, total, detail)
             rows = rows.where(f"NOT {swap.test}")
         cells = Relation(f"({rows.select([f's{at} AS s', f't{at} AS t', 'rowid AS n'])})")
-        yield from _explain_column(_Cells(found, cells, total - swapped, total), pairing, show_values)
+        if at in searched and total >= FEWEST_SEEN:
+            yield from _explain_column(_Cells(found, cells, total - swapped, total), pairing, show_values)
 
 
 def _explain_column(cells: _Cells, pairing: Pairing, show_values: bool) -> Iterator[Diagnosis]:

@@ -56,12 +56,15 @@ _NUMBER_HABITS = {
     ),
 }
 _SAMPLE_ROWS = 1000
+_MOST_COLUMNS = 12
+"""Planning these tests takes a tenth of a second for each column."""
 
 
 def name_habits(found: Differences, changed: Mapping[str, ColumnChanges]) -> Iterator[str]:
     """A note for each column in which one habit accounts for most of a sample of the changes."""
+    searched = sorted(changed, key=lambda name: -changed[name].changed)[:_MOST_COLUMNS]
     for at, pairing in enumerate(found.values):
-        if pairing.name not in changed or pairing.kind not in TEXTS | NUMBERS:
+        if pairing.name not in searched or pairing.kind not in TEXTS | NUMBERS:
             continue
         habits = _HABITS if pairing.kind in TEXTS else _NUMBER_HABITS
         tests = [f"({test.format(a='s', b='t')}) OR ({test.format(a='t', b='s')})" for test in habits.values()]

@@ -14,20 +14,12 @@ from tieout.recon.excusing.accepted_file import AcceptedFile, Entry
 from tieout.recon.excusing.remainder import Remainder
 from tieout.recon.excusing.spreadsheets import Habits, looks_spoiled, plain
 from tieout.recon.roles import ALIASES, SOURCE, TARGET
-from tieout.recon.rows.diff_columns import (
-    CHANGED_COLUMNS,
-    EMPTY_TEXT,
-    KIND,
-    DiffNames,
-    changed_names,
-    without_apostrophe,
-)
+from tieout.recon.rows.diff_columns import CHANGED_COLUMNS, KIND, DiffNames, changed_names, distinct_names
 from tieout.recon.rows.differences import CHANGED, KINDS, MISSING, Differences
 from tieout.recon.rows.samples import REDACTED, shown_text
 from tieout.sql.relation import aliased
 from tieout.sql.text import bind
 
-_REASON = "reason"
 _MOST_REASONS = 20
 _MOST_PLACES = 5
 # The search for a spoiled cell holds so many of the unused entries against so many of the remaining differences.
@@ -66,6 +58,8 @@ class _Matcher:
     def __init__(self, found: Differences, accepted: AcceptedFile) -> None:
         self._found, self._accepted = found, accepted
         self._names = DiffNames.of(found.keys, found.values)
+        # If the key is called so, its cells are row values, and the reasons must stand under reason_1.
+        self._reason_column = distinct_names([*self._names.all, "reason"])[-1]
         self._unused = {entry.number: entry for entry in accepted.entries}
         self._met: set[int] = set()
         """The entries whose key is that of a difference which nothing excuses."""
@@ -152,7 +146,7 @@ class _Matcher:
         if stale := len(unused) - len(changed):
             yield f"{_entries(stale)} of {name} no longer {'differs' if stale == 1 else 'differ'}."
         used = (entry for entry in self._accepted.entries if entry.number not in self._unused)
-        reasons = Counter(filter(None, ((entry.cells.get(_REASON) or "").strip() for entry in used)))
+        reasons = Counter(filter(None, ((entry.cells.get(self._reason_column) or "").strip() for entry in used)))
         for reason, count in reasons.most_common(_MOST_REASONS):
             yield f"Accepted, for {count:,} {'row' if count == 1 else 'rows'}: {reason}"
 
@@ -165,41 +159,41 @@ class _Matcher:
         for entry, difference in product(suspects, list(self._read(first))):
             wrong = self._explained_mismatches(entry, difference)
             for cell in wrong:
-                if problem := _damage(entry, cell):
+                if problem := _damage(entry, cell, self._accepted):
                     raise self._accepted.fault(entry, cell.column, problem)
             if wrong:
                 place = f"{self._accepted.file.name}, {self._accepted.place(entry)}, column {shown(wrong[0].column)}"
-                advice = f"If a spreadsheet did that, type {EMPTY_TEXT} there."
+                advice = "If a spreadsheet did that, write the diff file as .xlsx."
                 yield f"{place}, is NULL where the data has empty text. {advice}"
 
     def _explained_mismatches(self, entry: Entry, difference: _Difference) -> list[_Cell]:
         """The cells that do not match, if damage to the file would explain every one of them."""
         if not _is_of_its_kind(entry, difference):
             return []
-        wrong = []
+        wrong, is_csv = [], self._accepted.is_csv
         for cell in difference.cells:
             if self._holds(entry, cell):
                 continue
-            has_lost_empty_text = cell.value == "" and entry.cells.get(cell.column.lower()) is None
-            if not (has_lost_empty_text or _damage(entry, cell)):
+            has_lost_empty_text = is_csv and cell.value == "" and entry.cells.get(cell.column.lower()) is None
+            if not (has_lost_empty_text or _damage(entry, cell, self._accepted)):
                 return []
             wrong.append(cell)
         return wrong
 
 
 def _is_of_its_kind(entry: Entry, difference: _Difference) -> bool:
-    changed = _listed(without_apostrophe(entry.cells[CHANGED_COLUMNS] or ""))
+    changed = _listed(entry.cells[CHANGED_COLUMNS])
     return entry.cells[KIND] == KINDS[difference.kind] and changed == difference.changed
 
 
-def _damage(entry: Entry, cell: _Cell) -> str | None:
+def _damage(entry: Entry, cell: _Cell, accepted: AcceptedFile) -> str | None:
     """What seems to have happened to the entry's cell, if it is not that the data changed."""
     if cell.column.lower() not in entry.cells:
         return "is needed, and the file has no such column. Write the diff file again, and keep all its columns"
     text = entry.cells[cell.column.lower()]
     if text == REDACTED:
         return "is redacted, so it cannot be checked. Write the diff file without --redact"
-    if looks_spoiled(text, cell.value):
+    if accepted.may_be_spoiled(entry, cell.column) and looks_spoiled(text, cell.value):
         return "seems to have been spoiled by a spreadsheet. Write the diff file as .xlsx, which keeps its cells"
     return None
 

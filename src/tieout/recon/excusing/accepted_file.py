@@ -1,14 +1,15 @@
 """Reading ``--accepted``: a diff file from which the user has kept the rows that are agreed."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from tieout.engines.workspace import Workspace
 from tieout.model.errors import TieoutError
 from tieout.model.names import shown
 from tieout.recon.equality.pairing import Pairing
-from tieout.recon.rows.diff_columns import CHANGED_COLUMNS, KIND, DiffNames, without_apostrophe
+from tieout.recon.rows.diff_columns import CHANGED_COLUMNS, KIND, DiffNames, without_apostrophe, without_quotes
 from tieout.recon.rows.differences import KINDS
 from tieout.sources.dataset import Dataset
 from tieout.sources.file_datasets import open_files
@@ -20,6 +21,11 @@ from tieout.sql.relation import Relation
 
 MAX_ENTRIES = 100_000
 _ENCODING_ADVICE = "Pass its --encoding"
+_UNESCAPES: dict[str, Callable[[str], str]] = {
+    "csv": without_apostrophe,
+    "tsv": without_apostrophe,
+    "xlsx": without_quotes,
+}
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,8 @@ class Entry:
     """Its place among the file's rows, from 0."""
     cells: Mapping[str, str | None]
     """By the lower-case name of the column."""
+    typed: frozenset[str] = frozenset()
+    """The columns in which a workbook has a number or a date, and not text."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +43,14 @@ class AcceptedFile:
     file: DataFile
     entries: Sequence[Entry]
     grid: Grid | None = None
+
+    @property
+    def is_csv(self) -> bool:
+        return self.file.format in ("csv", "tsv")
+
+    def may_be_spoiled(self, entry: Entry, column: str) -> bool:
+        """A spreadsheet guesses at any cell of a CSV file. In a workbook, it leaves text as it is."""
+        return self.is_csv or column.lower() in entry.typed
 
     @property
     def has_decimal_commas(self) -> bool:
@@ -82,22 +98,39 @@ def _read_text(text: TextFiles, names: DiffNames, workspace: Workspace) -> Accep
     except TieoutError as error:
         problem, advice, _ = str(error).partition(_ENCODING_ADVICE)
         raise (TieoutError("file", f"{problem}Save it as CSV in UTF-8.") if advice else error) from None
+    file, columns = text.files[0], [column.name for column in grid.columns]
     cells = [grid.cell(column) for column in grid.columns]
     found = workspace.engine.look_up(f"{grid.rows.select(['n', *cells])} ORDER BY n LIMIT {MAX_ENTRIES + 1}")
-    file = text.files[0]
-    return AcceptedFile(file, _entries(found, [column.name for column in grid.columns], file), grid)
+    entries = _entries(found, columns, file)
+    if file.format == "xlsx":
+        _refuse_hidden_rows(file)
+        are_text = workspace.engine.look_up(f"{grid.rows.select(map(grid.is_written, grid.columns))} ORDER BY n")
+        for at, flags in enumerate(are_text):
+            typed = frozenset(name for name, is_text in zip(entries[at].cells, flags, strict=True) if not is_text)
+            entries[at] = replace(entries[at], typed=typed)
+    return AcceptedFile(file, entries, grid)
 
 
-def _entries(rows: Sequence[Sequence[object]], names: Sequence[str], file: DataFile) -> list[Entry]:
+def _refuse_hidden_rows(file: DataFile) -> None:
+    """Whoever filters a workbook down to the agreed rows does not mean to accept the others."""
+    import openpyxl
+
+    with file.open() as stream:
+        sheets = openpyxl.load_workbook(stream).worksheets
+    for sheet in sheets:
+        for number, row in sheet.row_dimensions.items():
+            if row.hidden and any(cell.value is not None for cell in sheet[number]):
+                raise file.fault("is hidden. Delete the rows that are not agreed, and clear any filter", number)
+
+
+def _entries(rows: Sequence[Sequence[Any]], names: Sequence[str], file: DataFile) -> list[Entry]:
     if len(rows) > MAX_ENTRIES:
         advice = "A change to so many rows is better stated with --transform."
         raise TieoutError("limit", f"{file.name} is over the limit of {MAX_ENTRIES:,} accepted rows. {advice}")
-    columns = [without_apostrophe(name).lower() for name in names]
+    as_meant = _UNESCAPES.get(file.format, str)
+    columns = [as_meant(name).lower() for name in names]
     return [
-        Entry(
-            int(str(number)),
-            {name: None if cell is None else str(cell) for name, cell in zip(columns, cells, strict=True)},
-        )
+        Entry(number, {name: cell and as_meant(cell) for name, cell in zip(columns, cells, strict=True)})
         for number, *cells in rows
     ]
 

@@ -1,8 +1,9 @@
 """Applying a request's excuses in turn: first the accepted rows, then the rechecks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from tieout.model.errors import TieoutError
 from tieout.model.reading import listed
 from tieout.recon.arguments import recheck_seconds
 from tieout.recon.comparison import Comparison
@@ -13,9 +14,10 @@ from tieout.recon.excusing.remainder import Remainder, require_compared
 from tieout.recon.opening.session import Session
 from tieout.recon.passes import differences_in, later_pass
 from tieout.recon.request import ReconcileRequest
+from tieout.recon.roles import ROLES, SOURCE, TARGET
 from tieout.recon.rows.differences import Differences
 from tieout.recon.rows.matching import rows_changed_meanwhile
-from tieout.recon.sides import Pair
+from tieout.recon.sides import Pair, Side
 from tieout.sources.snapshots import confirm_unchanged
 
 
@@ -45,14 +47,15 @@ class Excuses:
             return remainder
         if not self._plan.keys:
             return replace(remainder, notes=[*remainder.notes, "Nothing was rechecked, since the table has no key."])
-        recheck = Recheck(self._request.recheck, self._wait_and_reopen, self._differences_of)
+        had_rows = [totals.row_count > 0 for totals in found.totals]
+        recheck = Recheck(self._request.recheck, lambda: self._wait_and_reopen(had_rows), self._differences_of)
         return recheck.settle(remainder, self.session.pair)
 
     def as_of_now(self, found: Comparison) -> Comparison:
         """The comparison with sides that can still be read."""
         return replace(found, whole=self.session.pair)
 
-    def _wait_and_reopen(self) -> Pair:
+    def _wait_and_reopen(self, had_rows: Sequence[bool]) -> Pair:
         workspace = self.session.pair.workspace
         confirm_unchanged(self.session.datasets)
         self.session.run.close()
@@ -60,7 +63,17 @@ class Excuses:
         self.session = self._reopen()
         if self.session.plan.compared != self._plan.compared:
             raise rows_changed_meanwhile()
+        has_rows = [_has_rows(side) for side in self.session.pair]
+        # A side that was emptied would settle every key that only it had. A queue may drain, but then both sides do.
+        if has_rows[SOURCE] != has_rows[TARGET] and had_rows[has_rows.index(False)]:
+            problem = f"The {ROLES[has_rows.index(False)]} was emptied while --recheck waited"
+            raise TieoutError("data", f"{problem}. Run again when it is loaded.")
         return self.session.pair
 
     def _differences_of(self, pair: Pair, is_narrowed: bool) -> Differences | None:
-        return later_pass(self._request, self._plan, pair, is_narrowed=is_narrowed)
+        now = later_pass(self._request, self._plan, pair, is_narrowed=is_narrowed)
+        return without_accepted(now, self._accepted).rest if now and self._accepted else now
+
+
+def _has_rows(side: Side) -> bool:
+    return bool(side.engine.rows(side.dialect.limit(side.relation.select(["1 AS tie_here"]), 1), side.relation.params))

@@ -60,7 +60,7 @@ def _among(side: Side, key: Pairing, texts: Sequence[str], position: int) -> Sid
 def finds_every_row(keys: Differences, pair: Pair) -> bool:
     """Whether the narrowed sides have each row that the differences show. Ask in the snapshot that showed them."""
     try:
-        local = narrowed_to(keys, pair).fetch(keys.keys)
+        local = narrowed_to(keys, pair).fetch_in_turn(keys.keys)
     except TieoutError as error:
         # An engine may refuse a value that its column could not hold, such as a label that its enum lacks.
         if error.type not in ("query", "data", "unsupported"):

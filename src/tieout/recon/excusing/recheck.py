@@ -25,16 +25,17 @@ class Recheck:
         if not first.counts.in_all:
             return remainder
         run.progress("Looking up the differing keys")
-        unsettled, notes = first.only(first.has_key), list(remainder.notes)
-        keys_at_first = _count_keys(unsettled)
-        if not keys_at_first:
+        unsettled, keyless = first.only(first.has_key), first.only(f"NOT {first.has_key}")
+        if not _count_keys(unsettled):
             return remainder
         can_narrow = finds_every_row(unsettled, pair)
-        readings = [unsettled]
+        readings, notes, versions = [unsettled], list(remainder.notes), _file_versions(pair)
         for turn in range(1, self.times + 1):
             run.progress(f"Waiting for recheck {turn} of {self.times}")
             pair = self.wait_and_reopen()
-            narrowed = narrowed_to(readings[-1], pair) if can_narrow else pair
+            # A file that was written anew is no later state of the same rows, so all of it is judged again.
+            is_rewritten = _file_versions(pair) != versions
+            narrowed = narrowed_to(readings[-1], pair) if can_narrow and not is_rewritten else pair
             is_narrowed = all(narrowed[side.role] is not side for side in pair)
             if not is_narrowed and turn == 1:
                 notes.append("--recheck read a side whole, since it could not look these keys up there.")
@@ -42,36 +43,42 @@ class Recheck:
             if now is None:
                 notes.append(f"Recheck {turn} settled nothing, since keys repeated in it.")
                 continue
-            readings.append(_still_unsettled(now, readings))
-            if not readings[-1].counts.in_all:
+            if is_rewritten:
+                versions, keyless = _file_versions(pair), now.only(f"NOT {now.has_key}")
+            is_open = now.has_key if is_rewritten else _has_partner(now, readings[-1:], "true")
+            readings.append(
+                now.only(f"{is_open} AND NOT {_has_caught_up(now, readings)}") if now.counts.in_all else now
+            )
+            if not _count_keys(readings[-1]):
                 break
         last = readings[-1]
         has_moved = _source_moved(last, readings[-2]) if len(readings) > 1 else "false"
-        keyless = first.only(f"NOT {first.has_key}")
         return replace(
             remainder,
             rest=last.only(f"NOT {has_moved}").together_with(keyless),
             in_flight=last.only(has_moved),
-            settled=keys_at_first - _count_keys(last),
+            settled=_count_keys(unsettled, f"NOT {_has_partner(unsettled, [last], 'true')}"),
             notes=notes,
         )
 
 
-def _count_keys(differences: Differences) -> int:
-    (count,) = differences.scan([f"count(DISTINCT ({', '.join(differences.key_names)}))"])
+def _file_versions(pair: Pair) -> list[object]:
+    files = [file for side in pair if not side.dataset.snapshot for file in side.dataset.files]
+    return [(file.name, file.size, file.modified) for file in files]
+
+
+def _count_keys(differences: Differences, where: str = "true") -> int:
+    (count,) = differences.scan([f"count(DISTINCT ({', '.join(differences.key_names)}))"], where)
     return int(count)
 
 
-def _still_unsettled(now: Differences, readings: Sequence[Differences]) -> Differences:
-    """The keys that still differ, and whose target has reached no version that was seen in the source."""
-    if not now.counts.in_all:
-        return now
+def _has_caught_up(now: Differences, readings: Sequence[Differences]) -> str:
+    """The condition of a row whose target has reached a version that was seen in the source."""
     is_the_same_row = every(are_equal(value, f"old_s{at}", f"t{at}") for at, value in enumerate(now.values))
     both_absent = f"old_kind = {UNEXPECTED} AND kind = {MISSING}"
     both_present = f"old_kind <> {UNEXPECTED} AND kind <> {MISSING}"
-    has_caught_up = f"NOT is_repeat AND NOT old_is_repeat AND ({both_absent} OR {both_present} AND {is_the_same_row})"
-    was_unsettled = _has_partner(now, readings[-1:], "true")
-    return now.only(f"{was_unsettled} AND NOT {_has_partner(now, readings, has_caught_up)}")
+    is_a_version = f"{both_absent} OR {both_present} AND {is_the_same_row}"
+    return _has_partner(now, readings, f"NOT is_repeat AND NOT old_is_repeat AND ({is_a_version})")
 
 
 def _source_moved(now: Differences, before: Differences) -> str:

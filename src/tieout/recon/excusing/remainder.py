@@ -80,4 +80,5 @@ def require_compared(measured: Sequence[Pairing], plan: Plan, flag: str) -> None
     for pairing in measured:
         if pairing.name not in compared:
             problem = f"{flag} cannot allow for a row in the totals of {shown(pairing.name)}, which is not compared"
-            raise TieoutError("usage", f"{problem}. Compare that column too, or drop its --sum, --non-null or --by.")
+            advice = "Drop its --sum, --non-null or --by, or compare that column too, which --rollup does not."
+            raise TieoutError("usage", f"{problem}. {advice}")

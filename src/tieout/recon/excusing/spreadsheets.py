@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
+from math import isclose
 
 from tieout.engines.dialect import NUMBER_PATTERN
 from tieout.model.exact import EXACT
 from tieout.model.schema import INSTANTS, NUMBERS, Kind
+from tieout.recon.equality.pairing import SPREADSHEET_DIGITS
 from tieout.recon.measure.totals import without_trailing_zeros
-from tieout.recon.rows.diff_columns import EMPTY_TEXT, cut_to_a_cell, without_apostrophe
+from tieout.recon.rows.diff_columns import cut_to_a_cell
 from tieout.sources.text.conventions import FALSE_WORDS, TRUE_WORDS
 
 _TRUTHS = dict.fromkeys(("true", *TRUE_WORDS), "1") | dict.fromkeys(("false", *FALSE_WORDS), "0")
@@ -27,8 +29,12 @@ _LOCAL_TIME = re.compile(
 )
 _SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[?!]|Err:[0-9]+|#{3,}")
 _MONTHS = 12
-_FEWEST_DIGITS_SHOWN = 9
-"""A spreadsheet that rounds a number to fit its cell still shows this many digits, or else an exponent."""
+_DIGITS_IN_A_GROUP = 3
+_NOT_PLAIN_ASCII = re.compile("[^ -~]|[?]")
+_CELL_WIDTH = 11
+"""A spreadsheet rounds a number to this many characters, or writes it with an exponent."""
+_NOISE = 1e-14
+"""The share of a number that lies past its 15th digit."""
 
 
 def plain(text: str | None, kind: Kind) -> str | None:
@@ -77,15 +83,14 @@ class Habits:
         return plain(cell, kind), None if cell is None else plain(self._as_meant(cell, kind), kind)
 
     def _as_meant(self, cell: str, kind: Kind) -> str:
-        if cell == EMPTY_TEXT:
-            return ""
-        if self.has_decimal_commas and kind in NUMBERS | {Kind.UNTYPED} and re.fullmatch("-?[0-9]+,[0-9]+", cell):
-            return cell.replace(",", ".")
+        if kind in NUMBERS | {Kind.UNTYPED} and (number := re.fullmatch("-?[0-9]+,([0-9]+)", cell)):
+            may_be_thousands = len(number[1]) == _DIGITS_IN_A_GROUP or kind == Kind.UNTYPED
+            return cell.replace(",", ".") if self.has_decimal_commas or not may_be_thousands else cell
         day = _LOCAL_DAY.fullmatch(cell) if kind in INSTANTS else None
         if day and (self.day_comes_first is not None or int(day["first"]) == int(day["second"])):
             month, day_of_month = day.group("second", "first") if self.day_comes_first else day.group("first", "second")
             return f"{day['year']}-{month}-{day_of_month}{day['rest']}"
-        return without_apostrophe(cell)
+        return cell
 
 
 def looks_spoiled(cell: str | None, value: str | None) -> bool:
@@ -94,17 +99,16 @@ def looks_spoiled(cell: str | None, value: str | None) -> bool:
         return False
     if _SPREADSHEET_ERROR.fullmatch(cell) or (cell in ("TRUE", "FALSE") and cell == value.upper()):
         return True
-    number, exact = cell.replace(",", ".").removeprefix("'"), value.strip()
+    if "\r" in value and cell == value.replace("\r\n", "\n"):
+        return True
+    number, exact = cell.replace(",", "."), value.strip()
     if re.fullmatch(NUMBER_PATTERN, number) and re.fullmatch(NUMBER_PATTERN, exact):
         return _is_respelled_or_rounded(number, exact)
-    if _LOCAL_TIME.fullmatch(cell):
+    if _LOCAL_TIME.fullmatch(cell) or _ISO_DAY_OR_CLOCK.fullmatch(cell):
         return _is_a_rewritten_time(cell, value)
     # A file that was opened in the wrong encoding keeps only its ASCII.
-    return (
-        not value.isascii()
-        and re.sub("[^ -~]|[?]", "", cell) == re.sub("[^ -~]|[?]", "", value)
-        and ("?" in cell or len(cell) > len(value))
-    )
+    is_garbled = not value.isascii() and ("?" in cell or len(cell) > len(value))
+    return is_garbled and _NOT_PLAIN_ASCII.sub("", cell) == _NOT_PLAIN_ASCII.sub("", value)
 
 
 def _is_respelled_or_rounded(cell: str, value: str) -> bool:
@@ -112,14 +116,20 @@ def _is_respelled_or_rounded(cell: str, value: str) -> bool:
     # A spreadsheet drops zeros and signs, and adds none but an exponent.
     if number == exact:
         return len(cell) < len(value) or "E" in cell
-    _, digits, exponent = EXACT.normalize(number).as_tuple()
-    is_cut = _FEWEST_DIGITS_SHOWN <= len(digits) < len(EXACT.normalize(exact).as_tuple().digits)
-    last_digit = Decimal(1).scaleb(int(exponent))
-    return ("E" in cell or is_cut) and abs(EXACT.subtract(number, exact)) < last_digit
+    if len(EXACT.normalize(exact).as_tuple().digits) > SPREADSHEET_DIGITS and isclose(number, exact, rel_tol=_NOISE):
+        return True
+    last_digit = Decimal(1).scaleb(int(number.as_tuple().exponent))
+    was_cut_to_fit = "E" in cell or _CELL_WIDTH <= len(cell) < len(value)
+    return was_cut_to_fit and abs(EXACT.subtract(number, exact)) < last_digit
 
 
 def _is_a_rewritten_time(cell: str, value: str) -> bool:
-    if not _ISO_DAY_OR_CLOCK.fullmatch(cell):
-        return bool(re.search("[0-9]", value))
-    # A cell in tieout's own spelling is spoiled only if it has lost the end of its seconds.
-    return "." in value and value.partition(".")[0] == cell.partition(".")[0] and len(cell) < len(value)
+    if _ISO_DAY_OR_CLOCK.fullmatch(cell) and _ISO_DAY_OR_CLOCK.fullmatch(value):
+        # A cell in tieout's own spelling is spoiled only if it has lost the end of its seconds.
+        return "." in value and value.partition(".")[0] == cell.partition(".")[0] and len(cell) < len(value)
+    in_cell, in_value = ({int(digits) for digits in re.findall("[0-9]+", text)} for text in (cell, value))
+    if not _ISO_DAY_OR_CLOCK.fullmatch(value):
+        # Text such as 1-2 or MAR1 gains a year or a month when it is taken for a date.
+        return bool(in_value) and in_value <= in_cell
+    # A year may have lost its century, and an hour may be on a clock of twelve.
+    return in_cell <= {form for part in in_value for form in (part, part % 100, part % 12 or 12)}

@@ -53,7 +53,7 @@ class Opener:
     """Opens the datasets of one request. Those with the same connection share it, and so its snapshot."""
 
     def __init__(self, request: ReconcileRequest, workspace: Workspace, session: Run) -> None:
-        """The connections belong to ``session``, and close with it. One that becomes the workspace outlives it."""
+        """The connections belong to ``session``, and close with it."""
         self._request = request
         self._session = session
         self._workspace = workspace
@@ -104,8 +104,7 @@ class Opener:
     def _engine(self, role: str) -> Engine:
         connection = connection_of(self._request, role)
         if connection.url not in self._engines:
-            owner = self._workspace.run if self._workspace.would_adopt(connection) else self._session
-            self._engines[connection.url] = open_engine(connection, owner)
+            self._engines[connection.url] = open_engine(connection, self._session)
             self._workspace.offer(self._engines[connection.url])
         return self._engines[connection.url]
 
@@ -171,7 +170,10 @@ class Opener:
 
         files = QueriedFiles(references, self._text_names(others), read_options_of(self._request), self._workspace)
         relation = self._with_typed_text(files.around(query), engine)
-        return files.described_in(open_query(engine, relation, label=label, flag=flag), query)
+        try:
+            return files.described_in(open_query(engine, relation, label=label, flag=flag), query)
+        except TieoutError as error:
+            raise files.explained(error) from None
 
     def _files_in_query(self, role: str) -> "FileReferences | None":
         """What a side's query reads, if that is files. A connection to DuckDB reads files by its own rules."""

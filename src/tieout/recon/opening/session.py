@@ -39,6 +39,8 @@ def open_session(request: ReconcileRequest, workspace: Workspace, *, any_key: bo
     run = workspace.run
     if request.recheck and not request.dry_run:
         # The connections are closed while a recheck waits, so that they hold no snapshot and no lock.
+        # The workspace outlives them, so it is opened before a side's own DuckDB could be taken for it.
+        workspace.open()
         run = Run(request, workspace.run)
         workspace.run.adopt(run.close)
     datasets = open_and_hold(Opener(request, workspace, run).open_all)

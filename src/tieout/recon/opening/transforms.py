@@ -9,9 +9,9 @@ from tieout.model.names import shown
 from tieout.model.schema import Column
 from tieout.sources.dataset import Dataset
 from tieout.sources.files import ReadOptions
-from tieout.sources.text.exact_cells import ROW_NUMBER, exact_cells
+from tieout.sources.text.exact_cells import ROW_NUMBER, exact_cells, with_types
 from tieout.sources.text.header import loose_name
-from tieout.sql.guard import guard_expression
+from tieout.sql.guard import Guarded, guard_expression
 from tieout.sql.relation import Relation, aliased
 from tieout.sql.text import Params
 
@@ -21,27 +21,26 @@ class Transforms:
     """One side's transforms, once they are known to be harmless."""
 
     flag: str
-    expressions: Mapping[str, str]
+    guarded: Mapping[str, Guarded]
     """By the name of the column that each makes."""
     params: Params
-    mentioned: frozenset[str]
 
     @classmethod
     def of(
         cls, dataset: Dataset, given: Mapping[str, str], flag: str, values_of: Callable[[frozenset[str]], Params]
     ) -> "Transforms":
-        expressions: dict[str, str] = {}
-        params: dict[str, object] = {}
-        mentioned: set[str] = set()
+        guarded = {}
         for name, text in given.items():
-            guarded = guard_expression(str(text), dataset.engine.dialect.sqlglot_dialect, flag)
             replaced = dataset.find(name.strip())
-            expressions[replaced.name if replaced else name.strip()] = guarded.sql
-            params |= values_of(guarded.names)
-            mentioned |= guarded.columns
-        if len({name.casefold() for name in expressions}) < len(given) or "\0" in "".join(expressions):
+            made = replaced.name if replaced else name.strip()
+            guarded[made] = guard_expression(str(text), dataset.engine.dialect.sqlglot_dialect, flag)
+        if len({name.casefold() for name in guarded}) < len(given) or "\0" in "".join(guarded):
             raise TieoutError("usage", f"{flag} takes name=expression, with each name once.")
-        return cls(flag, expressions, params, frozenset(mentioned))
+        return cls(flag, guarded, values_of(frozenset().union(*(one.names for one in guarded.values()))))
+
+    @property
+    def expressions(self) -> dict[str, str]:
+        return {name: guarded.sql for name, guarded in self.guarded.items()}
 
     def on_a_relation(self, dataset: Dataset) -> Dataset:
         """For a table, a query or Parquet files. Their engine works the expressions out, in the filtered rows."""
@@ -64,13 +63,19 @@ class Transforms:
         ``kept_as_text`` holds the loose names of the columns that the other side has as text.
         """
         assert dataset.grid is not None
-        read = {name: column for name in sorted(self.mentioned) if (column := dataset.find(name))}
-        as_text = {column for column in read.values() if loose_name(column.name) in kept_as_text}
-        cells = exact_cells(dataset.grid, set(read.values()) - as_text, as_text, options, workspace)
+        mentioned = sorted({name for one in self.guarded.values() for name in one.columns})
+        as_values = {name for one in self.guarded.values() for name in one.columns - one.text_columns}
+        read = {name: column for name in mentioned if (column := dataset.find(name))}
+        typed = {read[name] for name in as_values & read.keys() if loose_name(read[name].name) not in kept_as_text}
+        cells = exact_cells(dataset.grid, typed, set(read.values()) - typed, options, workspace)
         quote = dataset.engine.dialect.quote
         named = [f"{quote(column.name)} AS {quote(name)}" for name, column in read.items()]
         rows = Relation(f"({cells.select([ROW_NUMBER, *named])})", params=self.params)
-        return replace(self._with_columns(dataset, self._columns(dataset, rows)), made_from=rows)
+        try:
+            made = self._columns(dataset, rows)
+        except TieoutError as error:
+            raise with_types(error, dataset.engine.describe(rows)[1:]) from None
+        return replace(self._with_columns(dataset, made), made_from=rows, guessed=frozenset(made))
 
     def _columns(self, dataset: Dataset, rows: Relation) -> list[Column]:
         """The column that each expression makes. They are asked for one by one, so that an error can name its own."""
@@ -83,8 +88,24 @@ class Transforms:
                 raise TieoutError(error.type, f"{self.flag} {shown(name)}: {error}", error.code) from None
             if more:
                 raise TieoutError("usage", f"{self.flag} {shown(name)} gives several columns. It must give one.")
+            self._require_one_value(name, dataset, rows)
             columns.append(replace(described, name=name))
         return columns
+
+    def _require_one_value(self, name: str, dataset: Dataset, rows: Relation) -> None:
+        """A function that gives a set of values would drop or repeat rows. Engines allow none in a condition."""
+        guarded = self.guarded[name]
+        # A window is not allowed there either, and is harmless.
+        if guarded.has_window:
+            return
+        tested = rows.where(f"{guarded.sql} IS NULL").select(["1 AS tie_made"])
+        try:
+            dataset.engine.describe(Relation(f"({tested}) AS tie_alone", params=rows.params))
+        except TieoutError as error:
+            if error.type not in ("query", "unsupported"):
+                raise
+            problem = "must give one value for each row, and its engine says that it may give more or none"
+            raise TieoutError("usage", f"{self.flag} {shown(name)} {problem}. Use another function.") from None
 
     def _with_columns(self, dataset: Dataset, made: Sequence[Column]) -> Dataset:
         """A column that is replaced keeps its place, and new ones come last."""

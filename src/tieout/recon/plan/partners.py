@@ -7,7 +7,7 @@ from typing import NamedTuple
 from tieout.model.errors import TieoutError
 from tieout.model.names import match_name, shown
 from tieout.model.reading import Names, listed
-from tieout.model.schema import Column, Kind
+from tieout.model.schema import TEXTS, Column, Kind
 from tieout.recon.arguments import assigned
 from tieout.recon.equality.pairing import Pairing, pair_columns
 from tieout.recon.request import ReconcileRequest
@@ -89,7 +89,15 @@ class Partners:
             pairing = pair_columns(source, target, self._zones)
         else:
             pairing = pair_columns(replace(source, kind=kind), replace(target, kind=kind), self._zones)
+        if self._may_be_a_code(source, target):
+            pairing = replace(pairing, kind=Kind.UNTYPED)
         return replace(pairing, columns=(source, target), redacted=source in self._redacted)
+
+    def _may_be_a_code(self, source: Column, target: Column) -> bool:
+        """Digits that were only guessed to be a number must not equal the text ``007``."""
+        sides = ((source, self.source, target), (target, self.target, source))
+        is_guessed = any(own.whole and own in dataset.guessed and other.kind in TEXTS for own, dataset, other in sides)
+        return is_guessed and source not in self._summed
 
 
 class SideColumn(NamedTuple):

@@ -1,10 +1,12 @@
 """Writing a repair script, and refusing one that could not be right."""
 
+from tieout.model.names import shown
 from tieout.model.reading import listed
 from tieout.recon.plan.columns import Plan
 from tieout.recon.repair.refusals import refusal, repeated_keys
 from tieout.recon.repair.result import Repair
 from tieout.recon.request import ReconcileRequest
+from tieout.recon.roles import TARGET
 from tieout.recon.rows.differences import Differences
 from tieout.recon.sides import Pair
 
@@ -35,6 +37,11 @@ def write_repair(request: ReconcileRequest, plan: Plan, pair: Pair, differences:
 
     if differences is None:
         raise repeated_keys()
+    compared = {pairing.columns[TARGET] for pairing in plan.compared}
+    unfilled = [column for column in pair.target.dataset.filtered_columns().values() if column not in compared]
+    if unfilled and differences.counts.missing:
+        reason = f"an inserted row would lack {shown(unfilled[0].name)}, which the target's filter tests"
+        raise refusal(reason, "Compare that column, or make it with --transform.", "usage")
     pair.workspace.run.progress("Writing the repair script")
     table = TargetTable.of(plan, pair.target)
     statements = Statements(table, differences)

@@ -11,12 +11,12 @@ from tieout.recon.roles import ROLES
 
 KIND = "kind"
 CHANGED_COLUMNS = "changed_columns"
-EMPTY_TEXT = '""'
-"""How a workbook has empty text, which a spreadsheet cannot tell from NULL."""
-FORMULA = r"^\s*[=+\-@＝＋－＠]|^[\t\r\n]"
-"""How a cell starts that a spreadsheet would run."""
+FORMULA = r"^'*(\s*[=+\-@＝＋－＠]|[\t\r\n])"
+"""How a cell starts that a spreadsheet would run. Apostrophes count too, so that one more can be told from them."""
 _LONGEST_CELL = 16_000
 """A spreadsheet's cell holds 32,767 units of UTF-16, and a character may take two."""
+_LOST_IN_A_CELL = re.compile(r"[\x00-\x08\x0b-\x1f]")
+_ONLY_QUOTES = re.compile('"*')
 _KEPT_CHARACTERS = 100
 
 
@@ -75,7 +75,17 @@ def without_apostrophe(cell: str) -> str:
 
 
 def cut_to_a_cell(text: str) -> str:
-    """Text that is too long for a spreadsheet stands as its start and its hash."""
-    if len(text) <= _LONGEST_CELL:
+    """Text that a spreadsheet would cut, or rob of its control characters, stands as its start and its hash."""
+    if len(text) <= _LONGEST_CELL and not _LOST_IN_A_CELL.search(text):
         return text
-    return f"{text[:_KEPT_CHARACTERS]}… sha-256 {hashlib.sha256(text.encode()).hexdigest()}"
+    start = _LOST_IN_A_CELL.sub("", text[:_KEPT_CHARACTERS])
+    return f"{start}… sha-256 {hashlib.sha256(text.encode()).hexdigest()}"
+
+
+def with_quotes(text: str) -> str:
+    """A spreadsheet cannot tell empty text from NULL. So that gets two quotes, as does any text of quotes alone."""
+    return f'"{text}"' if _ONLY_QUOTES.fullmatch(text) else text
+
+
+def without_quotes(cell: str) -> str:
+    return cell[1:-1] if len(cell) > 1 and _ONLY_QUOTES.fullmatch(cell) else cell

@@ -107,5 +107,5 @@ def _copy(
 
 def _no_formula(cell: str) -> str:
     """A leading apostrophe keeps a spreadsheet from running the cell. A negative number needs none."""
-    is_formula = f"regexp_matches({cell}, '{FORMULA}') AND NOT regexp_full_match({cell}, '{NUMBER_PATTERN}')"
+    is_formula = f"regexp_matches({cell}, {literal(FORMULA)}) AND NOT regexp_full_match({cell}, '{NUMBER_PATTERN}')"
     return f"if({is_formula}, '''' || {cell}, {cell})"

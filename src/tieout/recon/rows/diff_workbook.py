@@ -21,7 +21,7 @@ from tieout.model.exact import EXACT
 from tieout.model.schema import INSTANTS, NUMBERS, Kind
 from tieout.recon.equality.pairing import SPREADSHEET_DIGITS, Pairing
 from tieout.recon.measure.totals import without_trailing_zeros
-from tieout.recon.rows.diff_columns import EMPTY_TEXT, DiffColumn, cut_to_a_cell, distinct_names
+from tieout.recon.rows.diff_columns import DiffColumn, cut_to_a_cell, distinct_names, with_quotes
 from tieout.sql.relation import Relation, aliased
 
 MAX_ROWS = 1_048_575
@@ -32,8 +32,8 @@ _FIRST_SURE_DAY = date(1900, 3, 1)
 _PLAIN_NUMBER = "-?(0|[1-9][0-9]*)([.][0-9]+)?"
 _DAY = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
 _CLOCK = "([01][0-9]|2[0-3]):[0-9]{2}:[0-9]{2}"
-# XML cannot hold these characters, so a workbook spells them as _x000D_. Text that looks like that is escaped too.
-_NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+# XML cannot hold these characters, so a workbook spells them as _xFFFF_. Text that looks like that is escaped too.
+_NEEDS_ESCAPE = re.compile(r"[\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 _CHANGED_FILL = PatternFill("solid", fgColor="FFF2B3")
 _HEADER_FONT = Font(bold=True)
 _LEAST_WIDTH = 20
@@ -133,7 +133,7 @@ def _cell(sheet: Any, text: str | None, kind: Kind) -> Cell:
         cell.number_format = {date: "yyyy-mm-dd", datetime: "yyyy-mm-dd hh:mm:ss", time: "hh:mm:ss"}[type(moment)]
     else:
         # The type is set after the value, so that text which starts with = is no formula.
-        cell.value = _NEEDS_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", cut_to_a_cell(text or EMPTY_TEXT))
+        cell.value = _NEEDS_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", cut_to_a_cell(with_quotes(text)))
         cell.data_type, cell.number_format = "s", "@"
     return cell
 

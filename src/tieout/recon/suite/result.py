@@ -38,9 +38,24 @@ class PairOutcome:
             return self.result.anomalies
         return [self.missing] if self.missing else []
 
+    @property
+    def in_force(self) -> list[str]:
+        """A suite's summary has no other place for a pair's filters, or for how little it compared."""
+        if self.result is None:
+            return []
+        sides = (self.result.source, self.result.target)
+        found = [
+            f"only rows where {' '.join(where.split())}"
+            for where in dict.fromkeys(side.where for side in sides)
+            if where
+        ]
+        if self.result.rows is None:
+            found.append("rows not compared one by one")
+        return [*found, *self.result.in_force]
+
     def to_dict(self) -> dict[str, Any]:
         if self.result is not None:
-            return {"name": self.name, **self.result.to_dict()}
+            return {"name": self.name, **self.result.to_dict(), "in_force": self.in_force}
         error = {"error": self.error.to_dict()} if self.error else {}
         return {"name": self.name, "passed": False, **error, **findings_json(self.anomalies)}
 
@@ -77,7 +92,7 @@ class SuiteResult(Reportable):
         """Everything that made a pass easier, each as a short phrase that says where."""
         pairs: dict[str, list[str]] = {}
         for outcome in self.results:
-            for phrase in outcome.result.in_force if outcome.result is not None else ():
+            for phrase in outcome.in_force:
                 pairs.setdefault(phrase, []).append(outcome.name)
         found = [f"{phrase} ({_few(names, 'pair')})" for phrase, names in pairs.items()]
         if excluded := [table.table for table in self.uncovered if table.excluded and table.side == "source"]:

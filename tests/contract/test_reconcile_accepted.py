@@ -152,6 +152,9 @@ def test_a_spreadsheets_spellings_of_the_same_values_are_read(cli, new_db, line)
             {"sold": datetime(2030, 1, 14, 6, 0, 9)},
             "source_sold",
         ),
+        ("missing,123456789012345,,00123,,3.5,,1,,47497.25,", {}, "source_sold"),
+        ("missing,123456789012345,,00123,,3.5,,1,,14 Jan 2030 06:00,", {}, "source_sold"),
+        ("missing,123456789012345,,00123,,4 000.50,,1,,2030-01-14 06:00:00,", {"amount": 4000.5}, "source_amount"),
         ("gone,123456789012345,,00123,,3.5,,1,,2030-01-14 06:00:00,", {}, "kind"),
     ],
 )

@@ -27,6 +27,8 @@ _ISO_DAY_OR_CLOCK = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}([ T][0-9:.]+)?|[0-9]
 _LOCAL_TIME = re.compile(
     r"[0-9]+[-/.][0-9]+[-/.][0-9]+( .*)?|[0-9]+:[0-9:.,]+( ?[AP]M)?|[0-9]+-\w{3}(-[0-9]+)?|\w{3}-[0-9]+"
 )
+_SERIAL_OR_NAMED_DAY = re.compile(r"[0-9]{5}([.,][0-9]+)?|([0-9]+[ -])?[A-Za-z]{3,9}[ -][0-9, :]+")
+_GROUPED_NUMBER = re.compile(r"-?[0-9]{1,3}(([,'\s][0-9]{3})+([.,][0-9]+)?|([.][0-9]{3})+,[0-9]+)")
 _SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[?!]|Err:[0-9]+|#{3,}")
 _MONTHS = 12
 _DIGITS_IN_A_GROUP = 3
@@ -100,6 +102,10 @@ def looks_spoiled(cell: str | None, value: str | None) -> bool:
     if _SPREADSHEET_ERROR.fullmatch(cell) or (cell in ("TRUE", "FALSE") and cell == value.upper()):
         return True
     if "\r" in value and cell == value.replace("\r\n", "\n"):
+        return True
+    if _ISO_DAY_OR_CLOCK.fullmatch(value) and _SERIAL_OR_NAMED_DAY.fullmatch(cell):
+        return True
+    if _GROUPED_NUMBER.fullmatch(cell) and re.sub(r"\D", "", cell).rstrip("0") == re.sub(r"\D", "", value).rstrip("0"):
         return True
     number, exact = cell.replace(",", "."), value.strip()
     if re.fullmatch(NUMBER_PATTERN, number) and re.fullmatch(NUMBER_PATTERN, exact):

@@ -1,4 +1,4 @@
-"""The four warehouses in tests: two real engines and two emulators, or real accounts named by TIEOUT_TEST_*."""
+"""The five warehouses in tests: three real engines and two emulators, or real accounts named by TIEOUT_TEST_*."""
 
 import os
 

@@ -2,6 +2,7 @@
 
 import atexit
 import io
+import json
 import math
 import os
 from datetime import date
@@ -15,7 +16,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.databases import Database
-from tests.warehouses import servers
+from tests.warehouses import servers, trino_server
 from tieout.engines.urls import parse_connection
 from tieout.model.schema import Kind
 
@@ -200,6 +201,44 @@ class Spark(Warehouse):
 
     def inserting(self, table, types, values):
         return f"INSERT INTO {table} SELECT {self.casts(types, lambda at: f'col{at + 1}')} FROM VALUES {values}"
+
+
+class Trino(Warehouse):
+    engine = "trino"
+    server_type = trino_server.Trino
+    from_hex = "from_hex({})"
+    types: ClassVar = Database.types | {
+        "text": "VARCHAR",
+        "float": "DOUBLE",
+        "timestamp": "TIMESTAMP(6)",
+        "binary": "VARBINARY",
+    }
+    quote = Database.quote
+
+    def make(self):
+        self.client = self.server.client(self.name)
+        self.send(f"CREATE SCHEMA {self.name}")
+
+    def send(self, statement):
+        return [tuple(row) for row in self.client.cursor().execute(statement).fetchall()]
+
+    def replace(self, table, fields):
+        self.execute(f"DROP TABLE IF EXISTS {table}", f"CREATE TABLE {table} ({fields})")
+
+    def insert(self, table, rows):
+        """The rows go as one text of JSON, since Trino takes seconds to plan a long list of VALUES."""
+        casts = self.casts(self.declared[table], lambda at: f"texts[{at + 1}]")
+        listed = "UNNEST(CAST(json_parse(?) AS ARRAY(ARRAY(VARCHAR)))) AS listed (texts)"
+        for start in range(0, len(rows := list(rows)), 1000):
+            texts = [[self.text(value) for value in row] for row in rows[start : start + 1000]]
+            statement = f"INSERT INTO {self.quote(table)} SELECT {casts} FROM {listed}"
+            self.client.cursor().execute(statement, [json.dumps(texts)]).fetchall()
+
+    def text(self, value):
+        if value is None or isinstance(value, str):
+            return value
+        # JSON spells a float as Trino reads it, with NaN and Infinity.
+        return json.dumps(value) if isinstance(value, float) else self.literal(value).strip("'")
 
 
 class Snowflake(Warehouse):

@@ -46,6 +46,7 @@ ENGINES = (
     Registration(
         schemes=("sc",), package="spark", driver="Spark", default_port=15002, parameters_follow_semicolons=True
     ),
+    Registration(schemes=("trino",), package="trino", driver="Trino", default_port=8080),
 )
 BY_SCHEME = {scheme: engine for engine in ENGINES for scheme in engine.schemes}
 

@@ -1,0 +1,1 @@
+"""Trino, through its makers' client."""

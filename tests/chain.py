@@ -63,6 +63,13 @@ class Chain:
                 "INSERT OVERWRITE sales SELECT * FROM kept",
                 "DROP TABLE kept",
             )
+        elif self.gate.db.engine == "trino":
+            # The memory connector deletes no rows.
+            self.gate.db.execute(
+                f"CREATE TABLE kept AS SELECT * FROM sales WHERE id < {self.day * 1000}",
+                "DROP TABLE sales",
+                "ALTER TABLE kept RENAME TO sales",
+            )
         else:
             self.gate.db.execute(f"DELETE FROM sales WHERE id >= {self.day * 1000}")
 

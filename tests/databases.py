@@ -205,10 +205,10 @@ class MariaDB(Database):
 
 
 def _every_engine():
-    from tests.warehouses.databases import BigQuery, ClickHouse, Snowflake, Spark  # they build on Database
+    from tests.warehouses.databases import BigQuery, ClickHouse, Snowflake, Spark, Trino  # they build on Database
 
-    return DuckDB, SQLite, Postgres, MariaDB, ClickHouse, Spark, Snowflake, BigQuery
+    return DuckDB, SQLite, Postgres, MariaDB, ClickHouse, Spark, Trino, Snowflake, BigQuery
 
 
 DATABASES = {database.engine: database for database in _every_engine()}
-WAREHOUSES = ("clickhouse", "spark", "snowflake", "bigquery")
+WAREHOUSES = ("clickhouse", "spark", "trino", "snowflake", "bigquery")

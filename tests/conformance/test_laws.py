@@ -38,6 +38,8 @@ COLUMNS = {
 }
 NAMES = list(COLUMNS)
 PLACES = [*DATABASES, "parquet"]
+# Its other pairs would add only time.
+TRINO_AND_PARTNERS = {"trino", "parquet", "postgres"}
 
 
 def ordinary(name, rng):
@@ -187,7 +189,8 @@ def every_pair():
     """Each place with itself and with the next one is a quick test. The rest of the square is slow."""
     near = [place for place in PLACES if place not in WAREHOUSES]
     quick = {*zip(near, near, strict=True), *zip(near, near[1:] + near[:1], strict=True)}
-    return [pytest.param(*pair, marks=() if pair in quick else pytest.mark.slow) for pair in product(PLACES, PLACES)]
+    pairs = [pair for pair in product(PLACES, PLACES) if "trino" not in pair or set(pair) <= TRINO_AND_PARTNERS]
+    return [pytest.param(*pair, marks=() if pair in quick else pytest.mark.slow) for pair in pairs]
 
 
 @pytest.mark.parametrize(("source", "target"), every_pair())

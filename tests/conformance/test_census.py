@@ -14,7 +14,7 @@ COLUMNS = "id int, price decimal, ratio float, note text"
 COUNTED = ("status", "changed", "missing", "unexpected", "unchanged", "columns")
 
 
-@pytest.fixture(params=["clickhouse", "spark", "snowflake", "bigquery"])
+@pytest.fixture(params=["clickhouse", "spark", "trino", "snowflake", "bigquery"])
 def db(request, new_db):
     """Every price is a hundred times too high, beside some scattered damage and rows with no key."""
     rng, db = random.Random(SEED), new_db(request.param)

@@ -142,7 +142,7 @@ def test_the_law_holds_in_warehouses(new_db, target):
     assert_mends(*load(new_db, "parquet", target, count=15))
 
 
-@pytest.mark.parametrize("target", ["spark"])
+@pytest.mark.parametrize("target", ["spark", "trino"])
 def test_an_engine_whose_tables_may_take_no_update_is_refused(new_db, target):
     db = new_db(target)
     db.load("s", "id int", [[1]])

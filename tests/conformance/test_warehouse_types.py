@@ -1,4 +1,4 @@
-"""Every type that ClickHouse and Spark have: the smallest change is found, or the column is refused by name.
+"""Every type of ClickHouse, Spark and Trino: the smallest change is found, or the column is refused by name.
 
 The samples of an engine are the columns of two tables. Row 1 is the same in both, row 2 holds the smallest change,
 and row 3 is the same again, and NULL where the type allows it.
@@ -195,7 +195,64 @@ SPARK_BASE_CLASSES = {
 }
 # SQL cannot make a value of these. Like any type that tieout does not know, they are refused.
 SPARK_USERS_CLASSES = {"UserDefinedType", "PythonUserDefinedType"}
-SAMPLES = {"clickhouse": CLICKHOUSE, "spark": [sample for samples in SPARK.values() for sample in samples]}
+
+PICOSECOND = f".{'0' * 11}1"
+NEW_YORK = "with_timezone(TIMESTAMP '2030-11-03 0{}:30:00', 'UTC') AT TIME ZONE 'America/New_York'"
+# Each of these cuts the first byte from a character, which leaves text that is not UTF-8.
+# As a constant, the planner would mend it.
+CUT, NEXT_CUT = (f"regexp_replace(IF(rand() < 1, '{letter}'), '\\xC3')" for letter in "éè")
+TRINO = [
+    integer("tinyint", 2**7 - 1),
+    integer("smallint", 2**15 - 1),
+    integer("integer", 2**31 - 1),
+    integer("bigint", 2**63 - 1),
+    decimal("decimal(38, 37)", 37),
+    Sample("real", "'0.1'", "'0.10000001'", "0.1::FLOAT"),
+    Sample("double", "2e23", "2.0000000000000002e23", "2e23::DOUBLE"),
+    Sample("boolean", "true", "false", "true"),
+    Sample("varchar(4)", "'ab'", "'ab '", "'ab'"),
+    Sample("varchar", CUT, NEXT_CUT, "chr(65535) || 'A9'"),
+    Sample("char(4)", "'ab'", "'ab' || chr(9)", "'ab'"),
+    Sample("varbinary", "X'FE'", "X'FF'", "unhex('FE')"),
+    Sample("uuid", f"'{UUID}0'", f"'{UUID}1'", f"'{UUID}0'::UUID"),
+    Sample("ipaddress", "'2001:db8::1'", "'2001:db8::2'", "'2001:db8::1'"),
+    Sample("json", "JSON '{\"a\": null}'", "JSON '{}'", "{a: NULL::INT}"),
+    Sample("date", "'1582-10-10'", "'1582-10-11'", "DATE '1582-10-10'"),
+    Sample("time(0)", "'12:00:00'", "'12:00:10'", "TIME '12:00:00'"),
+    Sample("time(12)", "'12:00:00'", f"'12:00:00{PICOSECOND}'", "'12:00:00'"),
+    Sample("time(12) with time zone", "'01:00:00+05:30'", f"'01:00:00{PICOSECOND}+05:30'", "'19:30:00'"),
+    Sample("timestamp(12)", f"'{NOON}'", f"'{NOON}{PICOSECOND}'", f"TIMESTAMP_NS '{NOON}'"),
+    Sample("timestamp(12) with time zone", f"'{NOON} UTC'", f"'{NOON}{PICOSECOND} UTC'", f"TIMESTAMP_NS '{NOON}'"),
+    # The clocks go back between these two, which both read 01:30 in New York.
+    Sample("timestamp(0) with time zone", *map(NEW_YORK.format, (5, 6)), "TIMESTAMPTZ '2030-11-03 05:30:00+00'"),
+    Sample("interval day to second", "INTERVAL '-1' DAY", "INTERVAL '-86400.001' SECOND", "'-1 day'"),
+    Sample("interval year to month", "INTERVAL '-14' MONTH", "INTERVAL '-15' MONTH", "'-14 months'"),
+    Sample("array(bigint)", "ARRAY[9007199254740993, NULL]", "ARRAY[9007199254740993]", "[9007199254740993, NULL]"),
+    Sample("array(real)", "ARRAY[nan(), 0.1e0]", "ARRAY[NULL, 0.1e0]", "['nan'::FLOAT, 0.1::FLOAT]"),
+    Sample("array(char(8))", """ARRAY['a","😀']""", "ARRAY['a', '😀']", """['a","😀']"""),
+    Sample("array(array(boolean))", "ARRAY[ARRAY[true], NULL]", "ARRAY[ARRAY[true], ARRAY[]]", "[[true], NULL]"),
+    Sample("array(timestamp(9))", f"ARRAY['{NOON}']", f"ARRAY['{NOON}.000000001']", f"[TIMESTAMP '{NOON}']"),
+    Sample("array(varbinary)", "ARRAY[X'FE']", "ARRAY[X'FF']", "[unhex('FE')]"),
+    Sample(
+        "map(integer, integer)", "MAP(ARRAY[2, 1], ARRAY[1, NULL])", "MAP(ARRAY[2], ARRAY[1])", "MAP {1: NULL, 2: 1}"
+    ),
+    Sample("map(varbinary, integer)", "MAP(ARRAY[X'FE'], ARRAY[1])", "MAP(ARRAY[X'FF'], ARRAY[1])"),
+    Sample("""row(a integer, "b, c'" varchar)""", "(NULL, '')", "(0, '')", """{a: NULL::INT, "b, c'": ''}"""),
+    Sample("row(integer, integer)", "(1, 2)", "(2, 1)", "[1, 2]"),
+    Sample("row(a integer, b time(12))", "(1, '12:00:00')", f"(1, '12:00:00{PICOSECOND}')"),
+    Sample("HyperLogLog", "empty_approx_set()", "(SELECT approx_set(1))", has_rule=False),
+    Sample("array(tdigest)", "ARRAY[]", "ARRAY[NULL]", has_rule=False),
+]
+# Like any type that tieout does not know, these sketches are refused. The others exist only within a statement.
+TRINO_UNSAMPLED = {"P4HyperLogLog", "SetDigest", "qdigest"} | {
+    *("CodePoints", "JoniRegExp", "JsonPath", "JsonPath2016", "LikePattern", "Re2JRegExp"),
+    *("color", "function", "json2016", "unknown"),
+}
+SAMPLES = {
+    "clickhouse": CLICKHOUSE,
+    "spark": [sample for samples in SPARK.values() for sample in samples],
+    "trino": TRINO,
+}
 
 
 def test_each_type_of_clickhouse_has_a_sample(new_db):
@@ -211,6 +268,12 @@ def test_each_type_of_spark_has_a_sample(server_of):
     assert classes - SPARK_BASE_CLASSES - SPARK_USERS_CLASSES == set(SPARK)
 
 
+def test_each_type_of_trino_has_a_sample(new_db):
+    known = {name for (name,) in new_db("trino").execute("SELECT type_name FROM system.jdbc.types")}
+    sampled = {re.sub(r"\(.*\)", "", sample.type) for sample in TRINO}
+    assert known - sampled - TRINO_UNSAMPLED == {"tdigest"}  # it is sampled inside an array
+
+
 def column_names(engine, chosen=lambda sample: True):
     return [f"v{at}" for at, sample in enumerate(SAMPLES[engine]) if chosen(sample)]
 
@@ -220,14 +283,15 @@ def changes(sample):
 
 
 def make_table(db, name, second_row):
-    """Views, since some types cannot be stored."""
+    """Views, since some types cannot be stored. Trino stores them all, and would plan a view anew for each query."""
     samples = SAMPLES[db.engine]
-    third_row = "NULL" if db.engine == "spark" else None
+    third_row = None if db.engine == "clickhouse" else "NULL"
     selects = []
     for key, pick in enumerate((lambda one: one.value, second_row, lambda one: third_row or one.value), 1):
         values = (f"CAST({pick(sample)} AS {sample.type}) AS v{at}" for at, sample in enumerate(samples))
         selects.append(f"SELECT {key} AS id, {', '.join(values)}")
-    db.execute(f"CREATE OR REPLACE VIEW {name} AS {' UNION ALL '.join(selects)}")
+    kind = "TABLE" if db.engine == "trino" else "OR REPLACE VIEW"
+    db.execute(f"CREATE {kind} {name} AS {' UNION ALL '.join(selects)}")
 
 
 @pytest.fixture(params=list(SAMPLES))
@@ -269,7 +333,7 @@ def test_each_change_alone_moves_the_row_hash(db):
 
 def test_a_copy_in_parquet_matches_and_the_smallest_change_is_found(db, cli):
     samples = {f"v{at}": sample for at, sample in enumerate(SAMPLES[db.engine]) if sample.copy}
-    present = "id < 3" if db.engine == "spark" else "true"
+    present = "true" if db.engine == "clickhouse" else "id < 3"
     values = ", ".join(f"CASE WHEN {present} THEN {sample.copy} END AS {name}" for name, sample in samples.items())
     duckdb.connect().execute(f"COPY (SELECT id, {values} FROM range(1, 4) AS keys(id)) TO 'copy.parquet'")
     assert changed_cells(cli, db, "copy.parquet", samples) == {}

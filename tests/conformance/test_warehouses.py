@@ -1,4 +1,4 @@
-"""What the four warehouses must do beyond the laws: the gate, diagnosis, queries, and names that could clash."""
+"""What the warehouses must do beyond the laws: the gate, diagnosis, queries, and names that could clash."""
 
 from datetime import date, datetime
 from decimal import Decimal
@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.databases import WAREHOUSES
 from tests.gate import ORDERS, Gate, Shop, orders, spoil
 from tests.reconciling import differences, reconcile
 from tieout.engines.registry import open_engine
@@ -14,8 +15,6 @@ from tieout.engines.urls import parse_connection
 from tieout.model.request import Request
 
 pytestmark = pytest.mark.slow
-
-WAREHOUSES = ["clickhouse", "spark", "snowflake", "bigquery"]
 
 
 @pytest.fixture(params=WAREHOUSES)
@@ -84,7 +83,8 @@ def test_a_query_and_a_view_keep_every_digit(db, cli):
     db.load("s", "id int, amount decimal, day date", [(1, amount, date(2030, 1, 1)), (2, 1, date(2030, 1, 2))])
     table = f"{db.name}.{db.quote('s')}"
     db.execute(f"CREATE VIEW {db.name}.{db.quote('v')} AS SELECT * FROM {table} WHERE {db.quote('id')} = 1")
-    query = f"SELECT * FROM {table} WHERE {db.quote('day')} < :before"
+    before = "CAST(:before AS DATE)" if db.engine == "trino" else ":before"
+    query = f"SELECT * FROM {table} WHERE {db.quote('day')} < {before}"
     flags = ["--connection", db.url, "--source-query", query, "--param", "before=2030-01-02", "--target", "v"]
     result = cli("reconcile", *flags, "--key", "id", "--sum", "amount", "--rows", "--output", "json").exact_json
     assert (result["passed"], result["source"]["sums"]) == (True, {"amount": amount})
@@ -113,6 +113,7 @@ def test_a_collation_hides_no_difference(db, cli):
     blind = {
         "clickhouse": "String",  # it has collations only for sorting
         "spark": "STRING COLLATE UTF8_LCASE",
+        "trino": "VARCHAR",  # it has none
         "snowflake": "VARCHAR COLLATE 'en-ci'",
         "bigquery": "STRING COLLATE 'und:ci'",
     }[db.engine]

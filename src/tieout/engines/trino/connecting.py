@@ -35,6 +35,9 @@ class _Session(requests.Session):
             problem = "The Trino server told tieout to go on over plain HTTP, which would expose the sign-in."
             advice = "If it is behind a proxy, set http-server.process-forwarded=true on it."
             raise TieoutError("connection", f"{problem} {advice}")
+        # By itself, requests lets REQUESTS_CA_BUNDLE overrule what the URL says.
+        if self.verify is not True:
+            options["verify"] = self.verify
         return super().send(request, **options)
 
 
@@ -45,7 +48,7 @@ def catalog_and_schema(place: Connection) -> tuple[str, str]:
             return catalog.lower(), _DEFAULT_SCHEMA
         case (catalog, schema):
             return catalog.lower(), schema.lower()
-    raise TieoutError("usage", "Write a Trino URL as trino://user@host:port/catalog/schema.")
+    raise TieoutError("usage", "After its host, a Trino URL names a catalog and a schema, as in /hive/sales.")
 
 
 def open_client(place: Connection) -> Client:
@@ -103,7 +106,7 @@ def _sign_in(place: Connection) -> Authentication | None:
         raise TieoutError("usage", "The Trino URL has both a password and an access_token. Remove one.")
     # A token and a certificate each name their user.
     if not (place.user or token or "cert" in place.options):
-        raise TieoutError("usage", "Name a user in the Trino URL, as in trino://user@host:port/catalog/schema.")
+        raise TieoutError("usage", "Name a user in the Trino URL, with an @ between it and the host.")
     if token:
         return JWTAuthentication(token)
     return BasicAuthentication(place.user or "", place.password) if place.password else None

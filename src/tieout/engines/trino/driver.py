@@ -13,9 +13,11 @@ from tieout.engines.base import Engine, Row, text_batches
 from tieout.engines.trino.connecting import catalog_and_schema, open_client
 from tieout.engines.trino.dialect import TrinoDialect
 from tieout.engines.trino.errors import OWN_CAUSES, cause_and_code
+from tieout.engines.trino.policies import UNGRANTED_COLUMNS, applied_policy
 from tieout.engines.trino.types import column_of, described_column, is_nested
 from tieout.model.errors import TieoutError
-from tieout.model.schema import Column, Table
+from tieout.model.names import split_name
+from tieout.model.schema import Column, PartialView, Table
 from tieout.sql.relation import Relation
 from tieout.sql.text import bind
 
@@ -91,7 +93,41 @@ class Trino(Engine):
             return TieoutError(kind, f"{self.connection.scope} {sentence}", code)
         return self.failure(cause, code)
 
+    # What this user may see
+
+    def partial_view(self, relation: Relation, table: Table | None) -> PartialView | None:
+        # The catalog lists only the columns that are granted, but a star stands for all of them.
+        names = [self.dialect.quote(column.name) for column in table.columns] if table else []
+        is_denied = False
+        for selected in filter(None, (["*"], names)):
+            try:
+                policy = applied_policy(self._record_of(relation, selected))
+            except TieoutError as error:
+                self.run.check()
+                if error.type != "permission":
+                    return None
+                is_denied = True
+            else:
+                # Hidden columns matter to fewer runs than a policy does.
+                return policy if not is_denied or (policy and policy.certain) else UNGRANTED_COLUMNS
+        return None
+
+    def _record_of(self, relation: Relation, selected: list[str]) -> dict[str, Any]:
+        """The server's record of a query that reads no rows. It is empty if the server does not give it out."""
+        sql, values = self._bound(f"{relation.select(selected)} LIMIT 0", relation.params)
+        with self._guarded(), self._cursor(sql, values, is_text=True) as cursor:
+            cursor.fetchall()
+            request = self._db._create_request()
+            response = request.get(request.get_url(f"/v1/query/{cursor.query_id}"))
+            return dict(response.json()) if response.ok else {}
+
     # The catalog
+
+    def resolve(self, name: str) -> Table:
+        # All names are in lower case, so a table is found without a list of the others, which can be slow to make.
+        *place, last = split_name(name, self.dialect.name_parts)
+        found = self.tables(*self.resolve_schema(place), only=last.lower())
+        return found[0] if found else super().resolve(name)
 
     def databases(self) -> list[str]:
         return [name for (name,) in self.look_up("SHOW CATALOGS")]

@@ -15,6 +15,7 @@ from tieout import __version__, settings
 from tieout.cli import main as tieout
 from tieout.config_file import read_config
 from tieout.engines.registry import BY_SCHEME
+from tieout.engines.streamed_urls import KNOWN_TO_SQLALCHEMY
 from tieout.model.errors import TieoutError
 from tieout.model.names import printable
 from tieout.model.output import to_json
@@ -27,7 +28,7 @@ SUMMARY_BYTES = 1_000_000
 _NO_STORE = "none"
 """The store input's default, which tells an input that was left out from a variable that is missing."""
 _NEED_A_STORE = ("tables", "against", "contract", "file")
-_DATABASE_URL = rf"\b(?:{'|'.join(BY_SCHEME)})://[^\s\"\\]*[\w/]"
+_DATABASE_URL = rf"\b(?:{'|'.join([*BY_SCHEME, *KNOWN_TO_SQLALCHEMY])})://[^\s\"\\]*[\w/]"
 
 
 def main() -> None:

@@ -19,6 +19,7 @@ from tieout.sql.text import Params, for_display, render
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from tieout.engines.streamed.copies import Copies
     from tieout.engines.writing import Writer
     from tieout.model.declarations import Declarations
 
@@ -83,6 +84,8 @@ class Engine(ABC):
     """Whether ``confirm_snapshot`` notices a replaced table even if ``hold`` was never called for it."""
     rolls_up = False
     """Whether estimates for a whole table cost less in the statement that groups it than in a second one."""
+    copies: "Copies | None" = None
+    """Set in a streamed engine, whose statements run on copies of its rows in the workspace."""
 
     default_schema: str
     database: str | None = None
@@ -92,6 +95,11 @@ class Engine(ABC):
         self.connection = connection
         self.run = run
         self._busy = threading.Lock()
+
+    @property
+    def grammar(self) -> str:
+        """The dialect of sqlglot in which a user writes a filter or a query."""
+        return self.dialect.sqlglot_dialect
 
     # Statements
 

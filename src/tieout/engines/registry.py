@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from tieout.engines.streamed_urls import PLUGIN, SQLALCHEMY
 from tieout.model.connection import Connection
 from tieout.model.errors import TieoutError
 
@@ -49,11 +50,16 @@ ENGINES = (
     Registration(schemes=("trino",), package="trino", driver="Trino", default_port=8080),
 )
 BY_SCHEME = {scheme: engine for engine in ENGINES for scheme in engine.schemes}
+# These have no scheme of their own. A connection names one of them if ``streamed_urls`` finds that it reads the URL.
+_STREAMED = {
+    SQLALCHEMY: Registration(schemes=(), package="sqlalchemy", driver="SQLAlchemy"),
+    PLUGIN: Registration(schemes=(), package="plugin", driver="Plugin"),
+}
 
 
 def open_engine(connection: Connection, run: "Run") -> "Engine":
     """Connect, for as long as the run lasts."""
-    known = BY_SCHEME[connection.engine]
+    known = BY_SCHEME.get(connection.engine) or _STREAMED[connection.engine]
     try:
         module = import_module(f"tieout.engines.{known.package}.driver")
     except ImportError:

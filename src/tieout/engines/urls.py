@@ -5,6 +5,7 @@ from pathlib import Path
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from tieout.engines.registry import BY_SCHEME, Registration
+from tieout.engines.streamed_urls import streamed_connection, streamed_engine_for
 from tieout.model.connection import Connection
 from tieout.model.credentials import without_credentials
 from tieout.model.errors import TieoutError
@@ -20,13 +21,16 @@ def parse_connection(url: str) -> Connection:
     scheme, separator, rest = url.strip().partition("://")
     # SQLAlchemy and Airflow name a driver after a plus sign.
     engine = BY_SCHEME.get(scheme.lower().partition("+")[0])
-    if not separator or engine is None:
-        schemes = ", ".join(f"{name}://" for name in BY_SCHEME)
-        raise TieoutError("usage", f"The connection is not a URL that tieout knows. Start it with one of {schemes}")
     try:
-        return _file(engine.schemes[0], rest) if engine.is_file else _server(engine, rest)
+        if separator and engine:
+            return _file(engine.schemes[0], rest) if engine.is_file else _server(engine, rest)
+        if separator and (streamed := streamed_engine_for(scheme.lower())):
+            return streamed_connection(streamed, scheme.lower(), rest)
     except ValueError:
         raise TieoutError("usage", _MALFORMED) from None
+    schemes = ", ".join(f"{name}://" for name in BY_SCHEME)
+    advice = f"Start it with one of {schemes} or with a dialect and a driver of SQLAlchemy, such as mssql+pyodbc://"
+    raise TieoutError("usage", f"The connection is not a URL that tieout knows. {advice}")
 
 
 def _file(scheme: str, rest: str) -> Connection:

@@ -45,12 +45,17 @@ class Workspace:
         self._numbers = itertools.count()
 
     def offer(self, engine: Engine) -> None:
-        """Work inside a side's own DuckDB connection, in temporary tables, so that its rows need no copy."""
+        """Work inside a side's own DuckDB connection, in temporary tables, so that its rows need no copy.
+
+        A streamed engine is told to bring its rows here.
+        """
+        if engine.copies:
+            engine.copies.workspace = self
         if self._engine is None and engine.connection.engine == "duckdb":
             self._engine = cast("DuckDB", engine)
 
     def hosts(self, engine: Engine) -> bool:
-        return engine is self._engine
+        return engine is self._engine or (engine.copies is not None and engine.copies.workspace is self)
 
     @property
     def engine(self) -> "DuckDB":

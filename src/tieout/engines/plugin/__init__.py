@@ -1,0 +1,1 @@
+"""A streamed engine that another package adds."""

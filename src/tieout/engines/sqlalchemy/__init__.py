@@ -1,0 +1,1 @@
+"""SQL Server, Oracle, Firebird and whatever else SQLAlchemy reaches, as streamed engines."""

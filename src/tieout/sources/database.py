@@ -1,6 +1,8 @@
 """A database's tables, and queries on it, as datasets."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from functools import partial
 
 from tieout.engines.base import Engine
 from tieout.model.errors import TieoutError
@@ -29,7 +31,7 @@ def query_relation(engine: Engine, text: str, flag: str, values_of: Callable[[fr
     # The guard's parser is slow to import, and most runs have no query.
     from tieout.sql.guard import guard_query
 
-    guarded = guard_query(text, engine.dialect.sqlglot_dialect, flag)
+    guarded = guard_query(text, engine.grammar, flag)
     return Relation(f"{guarded.sql} AS tie_query", params=values_of(guarded.names))
 
 
@@ -39,3 +41,27 @@ def open_query(engine: Engine, relation: Relation, *, label: str, flag: str) -> 
         raise TieoutError("usage", f"{flag} gives two columns one name. Give each its own with AS.")
     origin = (engine.connection.scope, " ".join(relation.source.split()))
     return Dataset(label, engine, relation, columns, origin)
+
+
+def within_reach(dataset: Dataset, names: Collection[str], *, must_compute: bool = False) -> Dataset:
+    """The dataset, ready for any statement. A streamed engine's will read a copy of these columns, under its filters.
+
+    ``must_compute`` refuses numbers that are too wide for arithmetic, which could still be compared.
+    """
+    copies = dataset.engine.copies
+    if copies is None:
+        return dataset
+    unfetched = frozenset(column.name for column in dataset.columns).difference(names)
+    relation = copies.add(dataset.relation, names, must_compute=must_compute)
+    return replace(dataset, relation=relation, unfetched=unfetched)
+
+
+def fetch_copies(datasets: Sequence[Dataset]) -> None:
+    """Bring the rows of streamed engines into the workspace, all at once."""
+    streamed = [(copies, dataset.relation) for dataset in datasets if (copies := dataset.engine.copies)]
+    if streamed:
+        workspace = streamed[0][0].workspace
+        workspace.run.progress("Reading rows")
+        # The workspace is opened here, so that the threads do not race to open it.
+        workspace.open()
+        workspace.run.together([partial(copies.fetch, relation) for copies, relation in streamed])

@@ -57,7 +57,7 @@ class Dataset:
 
         relation, mentioned = self.relation, self.filter_columns
         for name, text in filters.items():
-            guarded = guard_filter(text, self.engine.dialect.sqlglot_dialect, name)
+            guarded = guard_filter(text, self.engine.grammar, name)
             relation = relation.where(guarded.sql, values_of(guarded.names))
             mentioned |= guarded.columns
         texts = [f"({text})" if len(filters) > 1 else text for text in filters.values()]

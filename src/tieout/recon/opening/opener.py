@@ -20,9 +20,10 @@ from tieout.model.schema import Column, Kind
 from tieout.model.typed_text import TypedText
 from tieout.recon.arguments import TRANSFORM_FLAGS, assigned, transforms_of
 from tieout.recon.opening.needs import filters_of, needs_of
+from tieout.recon.opening.streamed_sides import side_within_reach
 from tieout.recon.request import ReconcileRequest
 from tieout.recon.roles import ROLES, SOURCE, TARGET
-from tieout.sources.database import find_table, open_query, query_relation
+from tieout.sources.database import find_table, open_query, query_relation, within_reach
 from tieout.sources.dataset import Dataset
 from tieout.sources.file_datasets import open_files, text_dataset
 from tieout.sources.files import find_files, has_file_ending, is_file_name, is_remote
@@ -68,7 +69,8 @@ class Opener:
         datasets = list(self._open_both())
         if self._request.expect_keys is not None:
             ledger = self._find(self._request.expect_keys, ROLES[TARGET], Needs())
-            datasets.append(ledger if isinstance(ledger, Dataset) else self._read_beside(ledger, datasets))
+            ledger = ledger if isinstance(ledger, Dataset) else self._read_beside(ledger, datasets)
+            datasets.append(within_reach(ledger, [column.name for column in ledger.columns]))
         return datasets
 
     def _open_both(self) -> tuple[Dataset, Dataset]:
@@ -81,6 +83,8 @@ class Opener:
             _check_columns(dataset)
         source, target = (self._filtered(dataset, role) for dataset, role in zip(both, ROLES, strict=True))
         are_the_same_rows = source.origin == target.origin and _filter_texts(source) == _filter_texts(target)
+        source = side_within_reach(source, self._request, SOURCE)
+        target = side_within_reach(target, self._request, TARGET)
         source, target = self._transformed(source, SOURCE, target), self._transformed(target, TARGET, source)
         if unused := sorted(set(self._params) - self._used_params):
             advice = f"Write :{unused[0]} in a filter or query."

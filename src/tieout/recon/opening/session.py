@@ -12,6 +12,7 @@ from tieout.recon.plan.columns import Plan, declared_key, make_plan
 from tieout.recon.plan.partners import Partners
 from tieout.recon.request import ReconcileRequest
 from tieout.recon.sides import Pair
+from tieout.sources.database import fetch_copies
 from tieout.sources.dataset import Dataset
 from tieout.sources.read_options import read_options_of
 from tieout.sources.snapshots import open_and_hold
@@ -50,5 +51,6 @@ def open_session(request: ReconcileRequest, workspace: Workspace, *, any_key: bo
         request = replace(request, key="auto")
     partners = Partners(request, source, target)
     plan = make_plan(request, partners)
+    fetch_copies(datasets)
     source, target = ready_datasets(plan, partners, read_options_of(request), workspace)
     return Session(run, datasets, visibility, partners, plan, Pair.of(source, target, workspace))

@@ -38,7 +38,7 @@ def _rebound(sql: str, statement: str, engine: Engine, columns: Sequence[Column]
         return sql
     marked, names = render(sql, lambda at: f"{_STAND_IN}{at}")
     try:
-        tree = sqlglot.parse_one(statement.format(marked), engine.dialect.sqlglot_dialect)
+        tree = sqlglot.parse_one(statement.format(marked), engine.grammar)
     except sqlglot.errors.SqlglotError:
         return sql
     text_columns = _text_columns(engine, columns, list(tree.find_all(exp.Table)))

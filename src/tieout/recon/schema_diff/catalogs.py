@@ -59,6 +59,9 @@ def read_catalog(side: Side, workspace: Workspace) -> Catalog:
     if table is None:
         return _without_a_table(side, workspace)
     declarations = side.engine.declarations(table)
+    if side.engine.copies:
+        limits = f"The {role} is streamed, so --schema-diff compared only the columns' names."
+        return Catalog(side, None, declarations, limits)
     if table.is_view:
         limits = f"The {role} is a view, so --schema-diff compared only the columns' names and types."
         return Catalog(side, table, Declarations(declarations.columns, aspects=()), limits)

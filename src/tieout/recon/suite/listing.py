@@ -77,7 +77,7 @@ class Listing:
         name, query = getattr(pair, role), getattr(pair, f"{role}_query")
         if query is not None:
             text = read_text(query[1:], "query") if query.startswith("@") else query
-            return _tables_in(text, self.engine.dialect.sqlglot_dialect)
+            return _tables_in(text, self.engine.grammar)
         if name is None or (pair.allow_files and (isinstance(name, Path) or is_file_name(name))):
             return []
         return [split_name(str(name), self.engine.dialect.name_parts)]

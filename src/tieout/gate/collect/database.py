@@ -48,6 +48,8 @@ class Database:
         return Parents(self._engine, catalog, config)
 
     def open(self, table: Table, config: TableConfig) -> TableReader:
+        if self._engine.copies:
+            self._engine.copies.free_disk()
         return open_reader(self._engine, table, config)
 
     def read(self, table: Table, config: TableConfig, work: Callable[[TableReader], T]) -> T:

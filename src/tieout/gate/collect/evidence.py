@@ -41,7 +41,7 @@ def with_evidence(
             found = replace(found, segment=replace(found.segment, value=label))
         if context.show:
             found = replace(found, sample=sample_of(reader, rows, context.show) if rows else [])
-        findings.append(replace(found, sql=sql))
+        findings.append(replace(found, sql=reader.for_a_person(sql)))
     return findings
 
 

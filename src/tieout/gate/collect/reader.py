@@ -1,6 +1,6 @@
 """A table that is open for reading, and the pieces of SQL that every scan of it shares."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from dataclasses import field as data_field
 from datetime import UTC, datetime, timedelta
@@ -19,7 +19,7 @@ from tieout.gate.state.outline import Outline
 from tieout.gate.state.rows import AllRows, PastWatermark, ScannedRows
 from tieout.model.errors import FATAL_ERRORS, TieoutError
 from tieout.model.schema import INSTANTS, Column, Kind, Table
-from tieout.sources.database import open_table
+from tieout.sources.database import open_table, within_reach
 from tieout.sources.dataset import Dataset
 from tieout.sources.snapshots import confirm_unchanged, open_and_hold
 from tieout.sql.relation import Relation
@@ -75,6 +75,23 @@ class TableReader:
         """What a policy keeps this account from seeing."""
         view = self.engine.partial_view(self.relation, self.dataset.table)
         return [NotChecked(None, "partial_view", view.sentence("this table"))] if view else []
+
+    def need(self, names: Collection[str]) -> None:
+        """Make these columns readable, though the config may leave them unwatched."""
+        if self.engine.copies:
+            self.engine.copies.need(self.relation, names)
+
+    def rows_of_query(self, query: str, *, with_values: bool) -> Relation:
+        """The rows of a rule's own query, which is in brackets."""
+        rows, copies = Relation(f"{query} AS tie_rule"), self.engine.copies
+        if copies is None:
+            return rows
+        readable = [column.name for column in self.engine.describe(rows) if column.has_text]
+        return copies.add(rows, readable if with_values else ())
+
+    def for_a_person(self, sql: str) -> str:
+        """A finding's query names the table itself, where a streamed engine's statements name its copy."""
+        return self.engine.copies.with_originals(sql) if self.engine.copies else sql
 
     # Values
 
@@ -177,6 +194,7 @@ def open_unheld(engine: Engine, table: Table, config: TableConfig) -> TableReade
     dataset = replace(dataset, columns=watched_columns(table, config)).with_kinds_inferred()
     columns = {column.name: column for column in dataset.columns}
     require_usable_watermark(config, columns)
+    dataset = within_reach(dataset, columns, must_compute=True)
     outline = Outline(
         table=table,
         config=config,

@@ -9,7 +9,7 @@ from tieout.gate.collect.evidence import sample_of
 from tieout.gate.collect.faulty_rows import shown_relation
 from tieout.gate.collect.reader import TableReader
 from tieout.gate.collect.references import is_orphan
-from tieout.gate.collect.rule_sql import guarded, row_condition, spelled, with_every_column
+from tieout.gate.collect.rule_sql import guarded, guarded_query, row_condition, spelled, with_every_column
 from tieout.gate.collect.rule_types import misfit_rows
 from tieout.gate.collect.rules import (
     RuleSetting,
@@ -30,11 +30,9 @@ Sample = Sequence[dict[str, str | None]]
 def with_failing_rows(
     watched: TableReader, found: GateFinding, rule: Rule, setting: RuleSetting, show: int
 ) -> GateFinding:
-    from tieout.sql.guard import guard_query
-
     reader, test = with_every_column(watched), rule.test
     if isinstance(test, rules.FailingRows):
-        query = guarded(reader, guard_query, test.query, "sql").sql
+        query = guarded_query(reader, test.query, "sql").sql
         return replace(found, sql=query[1:-1], sample=_sample_of_query(reader, query, show) if show else None)
 
     rows = narrowed(
@@ -43,7 +41,8 @@ def with_failing_rows(
     if isinstance(test, rules.QueryValue):
         return replace(found, sql=value_query(reader, test)[1:-1], sample=[] if show else None)
     if isinstance(test, rules.Aggregate | rules.Fresh | rules.RowCount):
-        return replace(found, sql=rows.select([_measured(reader, test, setting)]), sample=[] if show else None)
+        sql = reader.for_a_person(rows.select([_measured(reader, test, setting)]))
+        return replace(found, sql=sql, sample=[] if show else None)
 
     failing = _failing(reader, rule, rows, setting)
     if failing is None:
@@ -52,7 +51,7 @@ def with_failing_rows(
     if isinstance(test, rules.Matches | rules.Valid) and reader.dialect.needs_added_functions:
         value = reader.value(spelled(reader, test.column))
         sql = f"{rows.select([value, 'COUNT(*) AS times'], [value])} ORDER BY times"
-    return replace(found, sql=sql, sample=sample_of(watched, failing, show) if show else None)
+    return replace(found, sql=reader.for_a_person(sql), sample=sample_of(watched, failing, show) if show else None)
 
 
 def _measured(reader: TableReader, test: rules.Aggregate | rules.Fresh | rules.RowCount, setting: RuleSetting) -> str:
@@ -101,8 +100,8 @@ def _with_values(reader: TableReader, sql: str, rows: Relation) -> str:
 
 def _sample_of_query(reader: TableReader, query: str, show: int) -> Sample:
     """A name that two of the query's columns share cannot be selected, so those are left out."""
-    rows = Relation(f"{query} AS tie_rule")
-    columns = reader.engine.describe(rows)
+    columns = reader.engine.describe(Relation(f"{query} AS tie_rule"))
     times = Counter(column.name.lower() for column in columns)
     named = {column.name: column for column in columns if times[column.name.lower()] == 1}
+    rows = reader.rows_of_query(query, with_values=True)
     return sample_of(replace(reader, outline=replace(reader.outline, columns=named)), rows, show)

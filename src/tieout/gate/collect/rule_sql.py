@@ -45,11 +45,32 @@ def with_every_column(reader: TableReader) -> TableReader:
 
 
 def spelled(reader: TableReader, name: str) -> str:
-    return find_name(name, reader.outline.columns, "column", shown(reader.outline.table.name))
+    found = find_name(name, reader.outline.columns, "column", shown(reader.outline.table.name))
+    reader.need([found])
+    return found
 
 
 def guarded(reader: TableReader, guard: Callable[[str, str, str], "Guarded"], text: str, field: str) -> "Guarded":
-    checked = guard(text, reader.dialect.sqlglot_dialect, f"Its {field}")
+    """An expression on the table's own rows."""
+    checked = _without_parameters(guard(text, reader.dialect.sqlglot_dialect, f"Its {field}"), field)
+    mentioned = [column for column in reader.outline.table.columns if column.name.lower() in checked.columns]
+    for column in mentioned:
+        # Of such a column, a streamed engine hands over only whether it is NULL.
+        if reader.engine.copies and not column.has_text:
+            problem = f"Its {field} reads the column {shown(column.name)}, whose type does not arrive whole"
+            raise TieoutError("unsupported", f"{problem}. Write the rule as sql, which the server runs.")
+    reader.need([column.name for column in mentioned])
+    return checked
+
+
+def guarded_query(reader: TableReader, text: str, field: str) -> "Guarded":
+    """A whole query, which the server runs."""
+    from tieout.sql.guard import guard_query
+
+    return _without_parameters(guard_query(text, reader.engine.grammar, f"Its {field}"), field)
+
+
+def _without_parameters(checked: "Guarded", field: str) -> "Guarded":
     if checked.names:
         raise TieoutError("config", f"Its {field} takes no :parameters. Write its values out.")
     return checked
@@ -138,7 +159,8 @@ def with_names(reader: TableReader, test: rules.QueryValue) -> str:
 
     def name_for(placeholder: re.Match[str]) -> str:
         if placeholder["word"] in _WORDS_FOR_THE_TABLE:
-            return reader.relation.source
+            copies = reader.engine.copies
+            return (reader.engine.relation(reader.outline.table) if copies else reader.relation).source
         if test.column is None:
             raise TieoutError("config", f"Its query has {placeholder[0]}, but it stands under no property.")
         return reader.dialect.quote(spelled(reader, test.column))

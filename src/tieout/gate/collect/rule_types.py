@@ -19,6 +19,7 @@ def measure_column(reader: TableReader, test: HasColumn, rows: Relation) -> Rule
     if name is None:
         return RuleCount(rows=0, column=test.column, flaw="the table has no such column.")
     column = reader.outline.columns[name]
+    reader.need([name])
     if not all(_fits(column, type) for type in test.types):
         return RuleCount(rows=0, column=name, flaw=f"the column's type is {shown(without_labels(column.type))}.")
     misfits = misfit_rows(reader, test, Relation(rows.source))

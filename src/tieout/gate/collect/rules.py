@@ -9,7 +9,15 @@ from tieout.gate.collect.catalog import Catalog
 from tieout.gate.collect.reader import TableReader
 from tieout.gate.collect.references import compare_keys
 from tieout.gate.collect.row_rules import count_rows
-from tieout.gate.collect.rule_sql import guarded, guarded_where, row_condition, spelled, with_every_column, with_names
+from tieout.gate.collect.rule_sql import (
+    guarded,
+    guarded_query,
+    guarded_where,
+    row_condition,
+    spelled,
+    with_every_column,
+    with_names,
+)
 from tieout.gate.collect.rule_types import measure_column
 from tieout.gate.collect.stacking import exact_value
 from tieout.gate.rules import Rule
@@ -59,10 +67,11 @@ def measure(watched: TableReader, rule: Rule, setting: RuleSetting) -> RuleCount
             orphans = compare_keys(reader, link, rows).orphans
             return RuleCount(rows=_count(reader, rows), failing=orphans, column=key_name(link.columns))
         case rules.FailingRows(query):
-            from tieout.sql.guard import for_counting, guard_query
+            from tieout.sql.guard import for_counting
 
-            counted = for_counting(guarded(reader, guard_query, query, "sql"), reader.dialect.sqlglot_dialect)
-            return RuleCount(rows=_count(reader, rows), failing=_count(reader, Relation(f"{counted} AS tie_rule")))
+            counted = for_counting(guarded_query(reader, query, "sql"), reader.engine.grammar)
+            failing = reader.rows_of_query(counted, with_values=False)
+            return RuleCount(rows=_count(reader, rows), failing=_count(reader, failing))
         case rules.Aggregate(expression):
             return _aggregate(reader, expression, rows)
         case rules.Fresh(_, column):
@@ -80,14 +89,13 @@ def measure(watched: TableReader, rule: Rule, setting: RuleSetting) -> RuleCount
 
 def value_query(reader: TableReader, test: rules.QueryValue) -> str:
     """The query as it is run, in brackets."""
-    from tieout.sql.guard import guard_query
-
-    return guarded(reader, guard_query, with_names(reader, test), "query").sql
+    return guarded_query(reader, with_names(reader, test), "query").sql
 
 
 def _query_value(reader: TableReader, test: rules.QueryValue, rows: Relation) -> RuleCount:
     # Two rows are enough to tell that there is more than one.
-    found = reader.engine.rows(reader.dialect.limit(f"SELECT * FROM {value_query(reader, test)} AS tie_rule", 2))
+    answer = reader.rows_of_query(value_query(reader, test), with_values=True)
+    found = reader.engine.rows(reader.dialect.limit(answer.select(["*"]), 2))
     if len(found) > 1 or any(len(row) != 1 for row in found):
         raise TieoutError("config", "Its query must give one value: a single row with a single column.")
     value = _as_number(found[0][0], "query") if found else None

@@ -22,6 +22,7 @@ from pydantic import ConfigDict, create_model
 import tieout
 from tests.reconciling import saved
 from tests.services import ROOT
+from tieout import plugins
 from tieout.cli import COMMANDS
 from tieout.cli import tieout as root
 from tieout.gate.config import TableConfig
@@ -70,6 +71,16 @@ def python_names():
             yield f"python {name}({argument.name}{default}){place}"
 
 
+def plugin_names():
+    """What a plugin implements or calls. A new abstract method would break every plugin, so those are one line."""
+    yield from (f"plugin {name}" for name in plugins.__all__)
+    yield f"plugin Reader must have {' '.join(sorted(plugins.Reader.__abstractmethods__))}"
+    methods = inspect.getmembers(plugins.Reader, inspect.isfunction)
+    for function in (plugins.check_laws, *(method for _, method in methods)):
+        for at, name in enumerate(inspect.signature(function).parameters):
+            yield f"plugin {function.__qualname__}({name}) at {at}"
+
+
 def other_names():
     """The MCP tools, the action's inputs and outputs, the variables and the types of error."""
     for tool in anyio.run(build_server(None, None, connection="sqlite:///production.db").list_tools):
@@ -96,7 +107,8 @@ def test_nothing_public_is_lost(cli):
     saved("suite.yml", "reconcile: [{source: vendor.csv, target: nothing}]")
     with closing(sqlite3.connect("odd.db")) as db:
         db.executescript("CREATE TABLE empty (data BLOB); CREATE VIEW broken AS SELECT * FROM gone")
-    found = {*python_names(), *other_names(), *(f"finding {name}" for name in GATE_FINDINGS | RECONCILE_FINDINGS)}
+    found = {*python_names(), *plugin_names(), *other_names()}
+    found |= {f"finding {name}" for name in GATE_FINDINGS | RECONCILE_FINDINGS}
     for name in COMMANDS:
         options = root.get_command(click.Context(root), name).params
         found |= {f"command {name}", *(f"command {name} {flag}" for option in options for flag in option.opts)}

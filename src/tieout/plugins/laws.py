@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from tieout.plugins.law_table import LawTable
 
-TABLE = "TIEOUT_LAWS"
+TABLE = "LAWS_OF_TIEOUT"
 _MOST_SHOWN = 1000
 
 

@@ -10,10 +10,12 @@ from pathlib import Path
 
 from benchmarks.speed.cases import Cases
 from benchmarks.speed.folder import folder_case
+from benchmarks.speed.streamed import streamed_case
 from benchmarks.speed.timing import race
 
 AGAINST_PEERS = ("two_databases", "mariadb", "one_database", "parquet", "profile", "verify", "rules", "help")
-AGAINST_ITSELF = ("methods", "rescan", "folder", "growth", "growth_in_postgres")
+AGAINST_ITSELF = ("methods", "rescan", "folder", "streamed", "growth", "growth_in_postgres")
+OWN_MODULES = {"folder": folder_case, "streamed": streamed_case}
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
 parser.add_argument("cases", nargs="*", help=f"of {', '.join(AGAINST_PEERS + AGAINST_ITSELF)}; default: all")
@@ -30,6 +32,6 @@ with ExitStack() as stack:
     print("| Work | Ours | Held against | Ratio | Also tried |\n|---|---|---|---|---|")
     for name in arguments.cases or AGAINST_PEERS + AGAINST_ITSELF:
         for work, ours, others in (
-            folder_case(cases.folder, arguments.scale) if name == "folder" else getattr(cases, name)()
+            OWN_MODULES[name](cases.folder, arguments.scale) if name in OWN_MODULES else getattr(cases, name)()
         ):
             race(work, ours, [] if arguments.alone else others, arguments.runs)

@@ -22,12 +22,12 @@ PEERS = {
 
 
 @cache
-def tieout():
+def tieout(extra="mysql"):
     """This checkout, installed as the peers are. A development environment holds pandas, which Arrow would import."""
-    home = ROOT / ".venvs" / "timed"
+    home = ROOT / ".venvs" / f"timed-{extra}"
     subprocess.run(["uv", "venv", "--quiet", "--allow-existing", home], check=True)
     install = ["uv", "pip", "install", "--quiet", "--compile-bytecode", "--reinstall-package=tieout"]
-    subprocess.run([*install, "--python", home, f"{ROOT}[mysql]"], check=True)
+    subprocess.run([*install, "--python", home, f"{ROOT}[{extra}]"], check=True)
     return home / "bin" / "tieout"
 
 

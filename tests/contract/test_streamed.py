@@ -1,8 +1,9 @@
 """A streamed engine through the command line and the API, on Firebird."""
 
+import socket
 import sqlite3
 import sys
-from contextlib import closing
+from contextlib import closing, contextmanager
 from datetime import datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
@@ -29,6 +30,15 @@ def firebird(tmp_path):
         yield db
 
 
+@contextmanager
+def before_each_statement(listener):
+    sa.event.listen(sa.Engine, "before_cursor_execute", listener)
+    try:
+        yield
+    finally:
+        sa.event.remove(sa.Engine, "before_cursor_execute", listener)
+
+
 @pytest.fixture
 def sent():
     """The statements that read rows, as SQLAlchemy hands them to the driver."""
@@ -38,9 +48,8 @@ def sent():
         if "rdb$" not in statement.lower():
             statements.append(statement)
 
-    sa.event.listen(sa.Engine, "before_cursor_execute", note)
-    yield statements
-    sa.event.remove(sa.Engine, "before_cursor_execute", note)
+    with before_each_statement(note):
+        yield statements
 
 
 def compare(db, **options):
@@ -108,6 +117,13 @@ def test_a_wildcard_takes_each_declared_key(firebird, cli):
     assert '"changed": 1' in outcome.out
 
 
+def test_quoted_names_keep_their_case(firebird):
+    firebird.load('"old_items"', {"id": "int primary key", 'a "b" 100%': "text"}, [(1, "x")])
+    firebird.load('"Other"', {"id": "int", 'a "b" 100%': "text"}, [(1, "y")])
+    result = compare(firebird, target="Other", key="auto")
+    assert (result.source.row_count, result.rows.changed) == (1, 1)
+
+
 def test_a_duckdb_table_of_the_same_name_is_not_read_in_its_place(firebird, new_db):
     duckdb = new_db("duckdb")
     duckdb.load("OLD_ITEMS", ITEMS, ROWS[:2])
@@ -120,11 +136,8 @@ def test_both_sides_are_read_in_one_snapshot(firebird):
         if statement.startswith('SELECT "ID"'):
             firebird.execute("DELETE FROM old_items", "DELETE FROM new_items")
 
-    sa.event.listen(sa.Engine, "before_cursor_execute", write_between)
-    try:
+    with before_each_statement(write_between):
         result = compare(firebird)
-    finally:
-        sa.event.remove(sa.Engine, "before_cursor_execute", write_between)
     assert (result.source.row_count, result.target.row_count) == (3, 3)
     assert firebird.execute("SELECT count(*) FROM old_items") == [(0,)]
 
@@ -195,6 +208,22 @@ def test_a_missing_driver_is_named(url, hidden, named, monkeypatch):
     with pytest.raises(tieout.TieoutError, match=named) as caught:
         tieout.connect(f"{url}me:{SECRET}@127.0.0.1/shop")
     assert caught.value.type == "missing_driver"
+
+
+def test_a_server_that_is_down_is_reported_by_its_code():
+    pytest.importorskip("oracledb")
+    with socket.socket() as unheard, pytest.raises(tieout.TieoutError, match="Cannot reach") as caught:
+        unheard.bind(("127.0.0.1", 0))
+        tieout.connect(f"oracle+oracledb://me:{SECRET}@127.0.0.1:{unheard.getsockname()[1]}/?service_name=shop")
+    assert caught.value.code == "DPY-6005"
+
+
+def test_a_streamed_source_repairs_another_engines_table(firebird, new_db):
+    target = new_db("sqlite")
+    target.load("new_items", ITEMS, ROWS[1:])
+    assert not compare(firebird, target_connection=target.url, repair_sql="repair.sql").passed
+    target.run_script("repair.sql")
+    assert compare(firebird, target_connection=target.url).passed
 
 
 @pytest.fixture
@@ -285,3 +314,47 @@ def test_the_gate_reads_days_by_a_precise_time(streamed_sqlite, cli, monkeypatch
     with closing(sqlite3.connect(streamed_sqlite.path, isolation_level=None)) as db:
         db.execute("UPDATE sales SET price = 1e300 WHERE id = 1")
     assert "more than 38 digits" in str(gate("check").json["errors"])
+
+
+def test_a_file_is_judged_as_the_next_batch_of_a_table(streamed_sqlite, cli, monkeypatch):
+    gate = Gate(streamed_sqlite, cli, monkeypatch)
+    gate.orders(500)
+    assert gate.alarms() == set()
+    for nulls, columns in ((0, set()), (250, {"amount"})):
+        rows = [(500 + key, *rest) for key, *rest in orders(500, nulls=nulls)]
+        pq.write_table(pa.table(list(zip(*rows, strict=True)), names=["id", "status", "amount"]), "next.parquet")
+        assert {column for _, column, _ in gate.alarms("verify", "--file=next.parquet", "--as=orders")} == columns
+
+
+def test_a_contracts_query_runs_on_the_server(watched):
+    watched.orders(30)
+    Path("orders.odcs.yaml").write_text("""
+apiVersion: v3.1.0
+kind: DataContract
+id: orders
+schema:
+  - name: orders
+    quality: [{type: sql, query: "SELECT count(*) AS n FROM {object} WHERE status = 'new'", mustBe: 0}]
+""")
+    found = watched("check", "--contract", "orders.odcs.yaml").json
+    assert [one["current"] for one in found["anomalies"] if one["type"] == "rule_failed"] == [10]
+
+
+def test_rows_that_arrive_during_a_run_are_no_orphans(server_of, tmp_path, cli, monkeypatch):
+    """MySQL stands for a server with no snapshot, by showing each statement the newest rows."""
+    kind = STREAMED["streamed mysql"]
+    db = kind(tmp_path, server_of(kind.server_type))
+    db.url += "?init_command=SET+SESSION+TRANSACTION+ISOLATION+LEVEL+READ+COMMITTED"
+    gate = Gate(db, cli, monkeypatch)
+    db.load("orders", "id int primary key", [(n,) for n in range(200)])
+    db.load("items", "id int, order_id int", [(n, n) for n in range(200)])
+    assert gate.alarms() == set()
+
+    def write_before_the_items_are_read(_connection, _cursor, statement, *_):
+        if statement.startswith("SELECT `id`, `order_id`"):
+            db.insert("orders", [(n,) for n in range(200, 220)])
+            db.insert("items", [(n, n) for n in range(200, 220)])
+
+    with before_each_statement(write_before_the_items_are_read):
+        assert gate.alarms() == set()
+    assert db.execute("SELECT count(*) FROM items") == [(220,)]

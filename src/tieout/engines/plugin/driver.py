@@ -1,14 +1,15 @@
 """A plugin's reader, as a streamed engine."""
 
-from collections.abc import Generator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from importlib.metadata import entry_points
-from typing import Any
+from itertools import islice
 
 from tieout.engines.plugin.reader import Reader
 from tieout.engines.plugin.types import passage_of
 from tieout.engines.streamed.driver import NO_SCHEMA, StreamedEngine
 from tieout.engines.streamed.passages import Fields
+from tieout.engines.streamed.spool import Fetch
 from tieout.engines.streamed_urls import PLUGIN_GROUP
 from tieout.model.errors import TieoutError
 from tieout.model.names import shown
@@ -57,8 +58,10 @@ class Plugin(StreamedEngine):
     def _query_fields(self, select: str, params: Params) -> Fields:
         return [(name, passage_of(given)) for name, given in self._reader.columns(*_bound(select, params))]
 
-    def rows_of(self, select: str, params: Params) -> Generator[Sequence[Any], None, None]:
-        yield from self._reader.rows(*_bound(select, params))
+    @contextmanager
+    def reading(self, select: str, params: Params) -> Iterator[Fetch]:
+        rows = iter(self._reader.rows(*_bound(select, params)))
+        yield lambda count: list(islice(rows, count))
 
 
 def _bound(select: str, params: Params) -> tuple[str, list[object]]:

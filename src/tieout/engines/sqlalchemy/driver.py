@@ -1,8 +1,8 @@
 """Talking to a database through SQLAlchemy: connecting, its catalog, and streaming rows."""
 
 import re
-from collections.abc import Generator, Sequence
-from contextlib import closing, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 import sqlalchemy as sa
@@ -16,6 +16,7 @@ from tieout.engines.sqlalchemy.oracle import Oracle
 from tieout.engines.sqlalchemy.sql_server import SQLServer
 from tieout.engines.streamed.driver import NO_SCHEMA, StreamedEngine
 from tieout.engines.streamed.passages import Fields, refused
+from tieout.engines.streamed.spool import Fetch
 from tieout.engines.streamed_urls import SQLALCHEMY_PREFIX
 from tieout.model.errors import TieoutError
 from tieout.model.names import shown
@@ -31,9 +32,8 @@ _BACKENDS: dict[str, type[Backend]] = {
     "mariadb": MySQL,
     "sqlite": SQLite,
 }
-_ROWS_PER_FETCH = 256
-"""How many rows a driver is asked for at a time. Few, since each may hold long values."""
-_STREAMING = {"stream_results": True, "max_row_buffer": _ROWS_PER_FETCH}
+_STREAMING = {"stream_results": True}
+"""Without it, some drivers hold a whole result in memory."""
 
 
 class SQLAlchemy(StreamedEngine, DeclaresForeignKeys):
@@ -100,11 +100,11 @@ class SQLAlchemy(StreamedEngine, DeclaresForeignKeys):
         marks = self._db.dialect.identifier_preparer
         return marks.initial_quote + name.replace(marks.final_quote, marks.final_quote * 2) + marks.final_quote
 
-    def rows_of(self, select: str, params: Params) -> Generator[Sequence[Any], None, None]:
+    @contextmanager
+    def reading(self, select: str, params: Params) -> Iterator[Fetch]:
         self._refuse_actions(select)
         with closing(self._db.exec_driver_sql(*self._backend.bound(select, params), _STREAMING)) as result:
-            while rows := result.fetchmany(_ROWS_PER_FETCH):
-                yield from rows
+            yield result.fetchmany
 
     def _query_fields(self, select: str, params: Params) -> Fields:
         self._refuse_actions(select)

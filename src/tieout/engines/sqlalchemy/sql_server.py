@@ -39,7 +39,7 @@ _PARAMETER_TYPES = {
     datetime: "datetime2",
 }
 _DESCRIPTION = f"""
-SELECT name, COALESCE(system_type_name, user_type_name), precision, scale, error_number
+SELECT name, COALESCE(system_type_name, user_type_name), [precision], scale, error_number
 FROM sys.dm_exec_describe_first_result_set(
   CAST({bind("select")} AS nvarchar(max)), NULLIF(CAST({bind("declared")} AS nvarchar(max)), N''), 0)
 ORDER BY column_ordinal

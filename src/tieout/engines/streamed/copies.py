@@ -7,7 +7,6 @@ too early fails, and never sees an empty table. In the same way, reading a colum
 import itertools
 import re
 from collections.abc import Collection
-from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -40,6 +39,8 @@ class _Copy:
     wanted: set[str] = field(default_factory=set)
     fetched: set[str] | None = None
     file: Path | None = None
+    moment: int = 0
+    """When it was fetched, as ``Copies.moment`` counts."""
 
 
 class Copies:
@@ -47,6 +48,8 @@ class Copies:
         self._engine = engine
         self.workspace = Workspace(engine.run)
         """A reconcile puts its own in this place, so that both sides meet there."""
+        self.moment = 0
+        """It rises whenever the server may have begun to show newer rows."""
         self._by_name: dict[str, _Copy] = {}
         self._names: dict[object, str] = {}
 
@@ -74,6 +77,15 @@ class Copies:
         with self._engine.in_use():
             self.fetch_for(relation.source)
 
+    def fetch_no_sooner(self, relation: Relation, other: Relation) -> None:
+        """As ``fetch``, but the rows are at least as new as those of the other relation."""
+        self.fetch(other)
+        latest = max(copy.moment for copy in self._named_in(other.source).values())
+        for copy in self._named_in(relation.source).values():
+            if copy.moment < latest:
+                copy.fetched = None
+        self.fetch(relation)
+
     def fetch_for(self, sql: str) -> None:
         """As ``fetch``, for a statement of the engine, which is in use already."""
         for name, copy in self._named_in(sql).items():
@@ -81,7 +93,7 @@ class Copies:
                 self._fill(name, copy)
 
     def free_disk(self) -> None:
-        """Drop the copies of watched tables' rows. One that is read again is fetched again."""
+        """Drop the copies that the next table is unlikely to need. One that is read again is fetched again."""
         for name, copy in self._by_name.items():
             # A copy of a single column is most often a parent's key, which the next table needs too.
             if copy.file and len(copy.wanted) > 1:
@@ -113,16 +125,18 @@ class Copies:
         file = self.workspace.new_path()
         if run.dry_run:
             run.statements.append(Statement(engine.connection.scope, for_display(select)))
-            spool((), stored, file, run)
+            spool(lambda _: (), stored, file, run)
         else:
-            with closing(engine.rows_of(select, copy.original.params)) as rows:
-                spool(rows, stored, file, run)
+            with engine.reading(select, copy.original.params) as fetch:
+                spool(fetch, stored, file, run)
         values = self._values(copy, makers)
         source = f"read_parquet({path_literal(file)}, hive_partitioning = false)"
         self.workspace.engine.look_up(f"CREATE OR REPLACE TEMP VIEW {name} AS SELECT {values} FROM {source}")
         if copy.file:
             copy.file.unlink()
-        copy.file, copy.fetched = file, set(copy.wanted)
+        copy.file, copy.fetched, copy.moment = file, set(copy.wanted), self.moment
+        if engine.consistency != "snapshot":
+            self.moment += 1
 
     def _values(self, copy: _Copy, makers: list[ArrayMaker]) -> str:
         """What the view selects from the file."""

@@ -2,15 +2,16 @@
 
 import re
 from abc import abstractmethod
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from tieout.engines.base import Engine, Row
 from tieout.engines.run import Run
 from tieout.engines.streamed.copies import Copies
 from tieout.engines.streamed.dialect import StreamedDialect
 from tieout.engines.streamed.passages import Fields
+from tieout.engines.streamed.spool import Fetch
 from tieout.model.connection import Connection
 from tieout.model.declarations import Declarations
 from tieout.model.errors import FATAL_ERRORS, TieoutError
@@ -43,6 +44,10 @@ class StreamedEngine(Engine):
 
     def in_use(self) -> AbstractContextManager[None]:
         return self._guarded()
+
+    def refresh(self) -> None:
+        super().refresh()
+        self.copies.moment += 1
 
     # The server's side
 
@@ -101,8 +106,8 @@ class StreamedEngine(Engine):
         return Table(schema, name, _columns(fields), tuple(keys), is_view=is_view)
 
     @abstractmethod
-    def rows_of(self, select: str, params: Params) -> Generator[Sequence[Any], None, None]:
-        """The driver's rows for a SELECT in the server's SQL."""
+    def reading(self, select: str, params: Params) -> AbstractContextManager[Fetch]:
+        """Send a SELECT in the server's SQL, and give what fetches its rows."""
 
     @abstractmethod
     def _query_fields(self, select: str, params: Params) -> Fields: ...

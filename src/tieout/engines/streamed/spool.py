@@ -1,7 +1,6 @@
 """Writing a driver's rows to a Parquet file, in bounded memory."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,9 @@ from tieout.engines.run import Run
 from tieout.engines.streamed.arrays import ArrayMaker
 from tieout.engines.workspace import room_to_spill
 
+Fetch = Callable[[int], Sequence[Sequence[Any]]]
+"""Gives up to this many further rows, and none at the end."""
+
 _MOST_VALUES = 8192
 """How many values are held as Python's objects at a time, unless a single row has more."""
 _CHUNK_BYTES = 1_000_000
@@ -23,7 +25,7 @@ def stored_name(position: int) -> str:
     return f"tie_{position}"
 
 
-def spool(rows: Iterable[Sequence[Any]], makers: Sequence[ArrayMaker], path: Path, run: Run) -> None:
+def spool(fetch: Fetch, makers: Sequence[ArrayMaker], path: Path, run: Run) -> None:
     schema = pa.schema((stored_name(at), maker.arrow_type) for at, maker in enumerate(makers))
     held: list[pa.RecordBatch] = []
     weight = 0
@@ -37,7 +39,7 @@ def spool(rows: Iterable[Sequence[Any]], makers: Sequence[ArrayMaker], path: Pat
 
     # A driver may raise an OSError too, so only the writing counts as a full disk.
     try:
-        for chunk in _chunks(iter(rows), makers, schema):
+        for chunk in _chunks(fetch, makers, schema):
             run.check()
             held.append(chunk)
             weight += chunk.get_total_buffer_size()
@@ -50,10 +52,10 @@ def spool(rows: Iterable[Sequence[Any]], makers: Sequence[ArrayMaker], path: Pat
             writer.close()
 
 
-def _chunks(rows: Iterator[Sequence[Any]], makers: Sequence[ArrayMaker], schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+def _chunks(fetch: Fetch, makers: Sequence[ArrayMaker], schema: pa.Schema) -> Iterator[pa.RecordBatch]:
     most_rows = max(1, _MOST_VALUES // len(makers))
     size = 1
-    while taken := list(islice(rows, size)):
+    while taken := fetch(size):
         columns = zip(*taken, strict=True)
         arrays = [maker.array(values) for maker, values in zip(makers, columns, strict=True)]
         chunk = pa.record_batch(arrays, schema=schema)

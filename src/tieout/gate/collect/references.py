@@ -105,6 +105,9 @@ def _count(
 def compare_keys(reader: TableReader, link: Link, rows: Relation) -> KeyCounts:
     """Both sides' keys are grouped together. Unlike a join, that needs no index, and a repeated key cannot fan out."""
     dialect, parent = reader.dialect, open_parent(reader.engine, link.parent, link.parent_columns)
+    if reader.engine.copies:
+        # Beside an older copy of their parent, rows that have arrived since would look like orphans.
+        reader.engine.copies.fetch_no_sooner(parent.relation, rows)
     own_key, parent_key = _comparable_keys(reader, parent, link)
     own_side = rows.where(_has_key(reader, link.columns)).select(
         [*aliased(own_key, _KEY), "COUNT(*) AS tie_own", "0 AS tie_parent", f"{_is_large(reader, link)} AS tie_large"],

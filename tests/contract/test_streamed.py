@@ -210,6 +210,12 @@ def test_a_missing_driver_is_named(url, hidden, named, monkeypatch):
     assert caught.value.type == "missing_driver"
 
 
+def test_a_missing_odbc_driver_is_named_without_the_connection_string():
+    with pytest.raises(tieout.TieoutError, match=r"(?i)odbc") as caught:
+        tieout.connect(f"mssql+pyodbc:///?odbc_connect=Driver%3DAbsent%3BPWD%3D{SECRET}")
+    assert (caught.value.type, SECRET in str(caught.value)) == ("missing_driver", False)
+
+
 def test_a_server_that_is_down_is_reported_by_its_code():
     pytest.importorskip("oracledb")
     with socket.socket() as unheard, pytest.raises(tieout.TieoutError, match="Cannot reach") as caught:

@@ -51,6 +51,8 @@ class Backend:
     """The most digits after the seconds that any of its times has, if that is known."""
     causes: ClassVar[Mapping[str, str]] = {}
     """The cause of an error, by the server's own code for it."""
+    missing_libraries: ClassVar[Mapping[str, str]] = {}
+    """What the driver needs beside itself, by the code of the error with which it fails to connect without that."""
 
     def __init__(self, connection: sa.Connection) -> None:
         self.connection = connection

@@ -90,7 +90,9 @@ class SQLAlchemy(StreamedEngine, DeclaresForeignKeys):
 
     def _classify(self, error: Exception) -> TieoutError:
         code = code_of(error)
-        if getattr(error, "connection_invalidated", False):
+        if not self._is_connected and (library := self._backend_type.missing_libraries.get(code)):
+            return TieoutError("missing_driver", f"{library} is not installed. Install it on this machine.", code)
+        if self._is_connected and getattr(error, "connection_invalidated", False):
             return self.failure("lost", code)
         return self.failure(cause_of(code, self._backend_type.causes, is_connected=self._is_connected), code)
 

@@ -38,7 +38,8 @@ class Firebird(Backend):
     extra = "firebird"
     describes_tables = True
     acting_functions = ("gen_id", "rdb$set_context")
-    causes: ClassVar = {"08001": "unreachable"}
+    # The driver raises no class of its own when it finds no library.
+    missing_libraries: ClassVar = {"Exception": "Firebird's client library"}
 
     @classmethod
     def completed(cls, url: sa.URL) -> sa.URL:

@@ -54,6 +54,7 @@ class SQLServer(Backend):
     describes_tables = True
     acting_functions = ("openquery", "openrowset", "opendatasource")
     causes: ClassVar = {"102": "invalid", "207": "unknown_name", "208": "unknown_name", "229": "denied"}
+    missing_libraries: ClassVar = dict.fromkeys(("IM002", "01000"), "The ODBC driver or DSN that the URL names")
 
     def begin(self) -> bool:
         """SQL Server has no transaction that only reads, and has snapshots only where a database allows them."""

@@ -38,8 +38,8 @@ class Firebird(Backend):
     extra = "firebird"
     describes_tables = True
     acting_functions = ("gen_id", "rdb$set_context")
-    # The driver raises no class of its own when it finds no library.
-    missing_libraries: ClassVar = {"Exception": "Firebird's client library"}
+    # A database that is missing gives the server's own error, so this one is about the library.
+    missing_libraries: ClassVar = {"FileNotFoundError": "Firebird's client library"}
 
     @classmethod
     def completed(cls, url: sa.URL) -> sa.URL:

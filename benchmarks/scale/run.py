@@ -1,10 +1,11 @@
-"""Reconcile two large tables inside ClickHouse and Spark, and measure what reaches tieout.
+"""Reconcile two large tables inside ClickHouse, Spark and Trino, and measure what reaches tieout.
 
     python -m benchmarks.scale.run [--engine clickhouse] [--rows 5000000 50000000]
 
-Each engine runs on loopback (install it with .ci/tools/chdb.sh or spark.sh). tieout runs as its own process, behind
-a relay that counts every byte that the server sends. The exit code is 1 unless each planted difference is found
-and nothing else, under 1 MB is fetched, and peak memory at the largest size is within 5% of that at the smallest.
+Each engine runs on loopback (install it with .ci/tools/chdb.sh, spark.sh or trino.sh). tieout runs as its own
+process, behind a relay that counts every byte that the server sends. The exit code is 1 unless each planted
+difference is found and nothing else, under 1 MB is fetched, and peak memory at the largest size is within 5% of that
+at the smallest.
 """
 
 import argparse
@@ -19,7 +20,7 @@ import time
 from contextlib import closing, suppress
 
 from tests.databases import DATABASES
-from tests.warehouses import servers
+from tests.warehouses import servers, trino_server
 
 PLANTED = 100  # rows each of changed, missing and unexpected
 COLUMNS = {
@@ -29,18 +30,34 @@ COLUMNS = {
     "spark": "n AS id, n * 7919 % 1000003 AS customer, CAST((n % 100000 + {bump}) / 100 AS DECIMAL(18, 2)) AS amount,"
     " concat('sku-', n % 9973) AS sku, timestamp_seconds(1700000000 + n) AS placed,"
     " IF(n % 11 = 0, NULL, n % 97 / 8) AS weight",
+    "trino": "n AS id, n * 7919 % 1000003 AS customer, CAST((n % 100000 + {bump}) * 0.01 AS DECIMAL(18, 2)) AS amount,"
+    " 'sku-' || CAST(n % 9973 AS VARCHAR) AS sku, from_unixtime(1700000000 + n) AS placed,"
+    " IF(n % 11 = 0, NULL, n % 97 / 8e0) AS weight",
 }
 CREATE = {
     "clickhouse": "CREATE TABLE {} ENGINE = MergeTree ORDER BY id AS SELECT {} FROM"
     " (SELECT number AS n FROM numbers({})) WHERE {}",
     "spark": "CREATE TABLE {} USING parquet AS SELECT {} FROM (SELECT id AS n FROM range({})) WHERE {}",
+    "trino": "CREATE TABLE {} AS SELECT {} FROM"
+    " (SELECT sequential_number AS n FROM TABLE(sequence(start => 0, stop => {} - 1))) WHERE {}",
 }
+# Trino keeps its tables in memory.
+SIZES = {"clickhouse": [5_000_000, 50_000_000], "spark": [5_000_000, 50_000_000], "trino": [5_000_000, 20_000_000]}
 
 
 class Spark(servers.Spark):
     """With Spark's own defaults, in place of those that suit tiny tables."""
 
     settings, cores, memory = (), 2, "6g"
+
+
+class Trino(trino_server.Trino):
+    """With Trino's own defaults, in place of those that suit tiny tables."""
+
+    java_options, settings, heap, stored = (), (), "10g", "5GB"
+
+
+SERVERS = {"clickhouse": servers.ClickHouse, "spark": Spark, "trino": Trino}
 
 
 class Relay(socketserver.ThreadingTCPServer):
@@ -120,12 +137,12 @@ print(*(line for line in open("/proc/self/status") if line.startswith("VmHWM")),
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--engine", nargs="+", choices=list(COLUMNS), default=list(COLUMNS))
-    parser.add_argument("--rows", nargs="+", type=int, default=[5_000_000, 50_000_000])
+    parser.add_argument("--rows", nargs="+", type=int)
     options, passed = parser.parse_args(), True
     for engine in options.engine:
         results = []
-        with closing(Spark() if engine == "spark" else servers.ClickHouse()) as server:
-            for rows in sorted(options.rows):
+        with closing(SERVERS[engine]()) as server:
+            for rows in sorted(options.rows or SIZES[engine]):
                 results.append(measure(server, DATABASES[engine](None, server), rows))
                 print(json.dumps(results[-1]), flush=True)
         passed &= all(result["exact"] and result["fetched_bytes"] < 10**6 for result in results)

@@ -7,10 +7,10 @@ from tieout.engines.digits import BoundedDigits
 from tieout.engines.trino.texts import ordinary, text_of, with_name
 from tieout.engines.trino.types import time_digits
 from tieout.model.schema import Column, Kind
-from tieout.sql.relation import Relation
+from tieout.sql.relation import Relation, aliased
 
 _MOST_JOINED = 40
-"""Trino compiles an expression into one method of Java, whose size is bounded. So many values always fit."""
+"""Trino compiles an expression into one method of Java, whose size is bounded. So many plain values fit."""
 _MICROSECOND_DIGITS = 6
 _DISTINCT_ERROR = 0.01
 """The standard error of an estimated distinct count. Trino's default is over twice that."""
@@ -22,7 +22,6 @@ class TrinoDialect(BoundedDigits):
     # A $ also matches before a last line end.
     whole_pattern = r"\A(?:{})\z"
     distributed = True
-    max_distinct_counts = 100
 
     def value(self, column: Column) -> str:
         return ordinary(self.quote(column.name), column)
@@ -50,9 +49,11 @@ class TrinoDialect(BoundedDigits):
 
     def distinct_counts(self, relation: Relation, values: Sequence[tuple[str, Column]]) -> str | None:
         # Each COUNT(DISTINCT) would add a stage that moves every row, and a query may have only so many stages.
-        forms = ", ".join(self._bytes(value, column, column) for value, column in values)
-        rows = relation.select([f"ARRAY[{forms}] AS tie_forms"])
-        cells = f"({rows}) AS tie_rows CROSS JOIN UNNEST(tie_forms) WITH ORDINALITY AS cells (tie_form, tie_slot)"
+        forms = [self._bytes(value, column, column) for value, column in values]
+        arrays = [f"ARRAY[{', '.join(group)}]" for group in _in_groups(forms)]
+        rows = relation.select(aliased(arrays, "tie_forms_"))
+        every_form = " || ".join(f"tie_forms_{at}" for at in range(len(arrays)))
+        cells = f"({rows}) AS tie_rows CROSS JOIN UNNEST({every_form}) WITH ORDINALITY AS cells (tie_form, tie_slot)"
         return f"SELECT tie_slot - 1, COUNT(DISTINCT tie_form), COUNT(tie_form) FROM {cells} GROUP BY tie_slot"
 
     def digest(self, text: str) -> str:
@@ -77,8 +78,8 @@ class TrinoDialect(BoundedDigits):
 
     def concat(self, texts: Sequence[str]) -> str:
         if len(texts) > _MOST_JOINED:
-            groups = [self.concat(texts[start : start + _MOST_JOINED]) for start in range(0, len(texts), _MOST_JOINED)]
-            return self.concat([with_name("tie_unused", "0", group) for group in groups])
+            # Each lambda is compiled into a method of its own.
+            return self.concat([with_name("tie_unused", "0", self.concat(group)) for group in _in_groups(texts)])
         # The function refuses a single argument.
         return f"concat({', '.join(texts)})" if len(texts) > 1 else texts[0]
 
@@ -96,3 +97,7 @@ class TrinoDialect(BoundedDigits):
         # A plain TIMESTAMP would round the text to milliseconds.
         digits = max(time_digits(column.type), _MICROSECOND_DIGITS)
         return f"CAST({text} AS TIMESTAMP({digits}){' WITH TIME ZONE' if column.zoned else ''})"
+
+
+def _in_groups(expressions: Sequence[str]) -> list[Sequence[str]]:
+    return [expressions[start : start + _MOST_JOINED] for start in range(0, len(expressions), _MOST_JOINED)]

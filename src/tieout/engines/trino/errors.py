@@ -44,7 +44,7 @@ _MISMATCH = (
 )
 OWN_CAUSES: dict[str, tuple[ErrorType, str]] = {
     **dict.fromkeys(("USER_CANCELED", "ADMINISTRATIVELY_KILLED", "ADMINISTRATIVELY_PREEMPTED"), ("query", _CANCELLED)),
-    **dict.fromkeys(("QUERY_TEXT_TOO_LARGE", "QUERY_HAS_TOO_MANY_STAGES"), ("limit", _TOO_LARGE)),
+    **dict.fromkeys(("QUERY_TEXT_TOO_LARGE", "QUERY_HAS_TOO_MANY_STAGES", "TOO_MANY_ARGUMENTS"), ("limit", _TOO_LARGE)),
     **dict.fromkeys(("COMPILER_ERROR", "QUERY_EXCEEDED_COMPILER_LIMIT"), ("limit", _TOO_LARGE)),
     "TYPE_MISMATCH": ("query", _MISMATCH),
     "ABANDONED_QUERY": ("timeout", "dropped a query whose rows were read too slowly. Raise its query.client.timeout."),

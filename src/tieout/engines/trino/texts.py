@@ -54,7 +54,7 @@ def text_of(value: str, column: Column) -> str:
 
 
 def with_name(name: str, value: str, expression: str) -> str:
-    """The expression, in which ``name`` stands for the value. Trino compiles it as a method of its own."""
+    """The expression, in which ``name`` stands for the value."""
     return f"transform(ARRAY[{value}], {name} -> {expression})[1]"
 
 

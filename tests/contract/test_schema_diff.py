@@ -238,7 +238,7 @@ def test_sides_with_no_catalog_say_what_was_compared(new_db):
     db.execute("CREATE TABLE t (id integer, name varchar(5))", "CREATE VIEW s AS SELECT id::bigint, name FROM t")
     pq.write_table(pa.schema({"id": pa.int64(), "name": pa.string()}).empty_table(), "s.parquet")
     for source, options, lost, note in (
-        ("s.parquet", {}, {("id", "type")}, "is a file"),
+        ("s.parquet", {}, {("id", "type")}, "has no catalog"),
         (db, {}, {("id", "type")}, "is a view"),
         (saved("s.csv", "id,name\n"), {}, set(), "is a text file"),
         (db, {"source": None, "source_query": "SELECT *, 1 AS more FROM s"}, {("more", "column")}, "is a query"),

@@ -133,7 +133,10 @@ SQL = pieces(
 
 
 @settings(max_examples=500)
-@given(SQL, st.sampled_from(["duckdb", "sqlite", "postgres", "mysql", "snowflake", "bigquery", "clickhouse", "spark"]))
+@given(
+    SQL,
+    st.sampled_from(["duckdb", "sqlite", "postgres", "mysql", "snowflake", "bigquery", "clickhouse", "spark", "trino"]),
+)
 def test_the_guard_passes_on_what_it_would_pass_again(text, dialect):
     for guard in (guard_filter, guard_query):
         try:
@@ -160,3 +163,9 @@ def test_packed_rows_come_back_as_they_were(cells):
 def test_canonical_json_is_its_own_canonical_form(text):
     once = canonical_json(text)
     assert once == f"?{text}" or canonical_json(once) == once
+
+
+@pytest.mark.parametrize("function", ["query", "procedure", "native_query", "raw_query"])
+def test_a_table_function_that_passes_sql_on_to_another_server_is_refused(function):
+    with pytest.raises(TieoutError, match="could write"):
+        guard_query(f"SELECT * FROM TABLE(shop.system.{function}(query => 'EXECUTE p'))", "trino", "--flag")

@@ -25,6 +25,7 @@ _ACTING_FUNCTIONS = re.compile(
     r"|pg_((terminate|cancel)_backend|(try_)?advisory.*|notify|reload_conf|file_.*|stat.*_reset.*|switch_wal|promote"
     r"|(create|drop|copy)_.*|logical_.*|replication_.*|rotate_logfile|backup_.*)"
     r"|get_lock|load_extension|writefile|(force_)?checkpoint|(en|dis)able_(logging|profiling)|query"
+    r"|procedure|native_query|raw_query"
     r"|system\$.*|java_method|(try_)?reflect",
     re.IGNORECASE,
 )

@@ -41,9 +41,9 @@ class BackupReader(Reader):
         return [(name, arrow_type(type_name)) for name, type_name, *_ in described]
 
     def rows(self, select: str, values: Sequence[Any]) -> Iterator[tuple[Any, ...]]:
-        result = self._db.execute(select, values)
-        while rows := result.fetchmany(ROWS_PER_FETCH):
-            yield from rows
+        # The driver's own rows would give the year 9999 for an infinite date. By way of Arrow, that is an error.
+        for batch in self._db.execute(select, values).to_arrow_reader(ROWS_PER_FETCH):
+            yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
 
     def primary_key(self, table: str) -> list[str]:
         keys = "duckdb_constraints() WHERE constraint_type = 'PRIMARY KEY' AND schema_name = 'main' AND table_name = ?"

@@ -144,7 +144,7 @@ class RemoteFile:
             try:
                 result = self._store.get(self._key)
             except FileNotFoundError as error:
-                if re.search(_NO_SUCH_BUCKET, str(error)):
+                if says_no_such_bucket(error):
                     raise
                 return None
             version = Version(result.meta["e_tag"], result.meta["version"])
@@ -250,6 +250,10 @@ def _in_our_words(verb: str, url: str) -> Iterator[None]:
         raise
     except Exception as error:
         raise failure(verb, url, error) from None
+
+
+def says_no_such_bucket(error: Exception) -> bool:
+    return bool(re.search(_NO_SUCH_BUCKET, str(error)))
 
 
 def failure(verb: str, url: str, error: Exception) -> TieoutError:

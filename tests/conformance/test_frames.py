@@ -1,9 +1,11 @@
 """Frames, relations and streams hold to the laws, and lose nothing on their way in."""
 
-from datetime import UTC, datetime, time
+from datetime import UTC, date, datetime, time, timedelta, timezone
 from decimal import Decimal
+from uuid import UUID
 
 import duckdb
+import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -74,13 +76,13 @@ def test_the_smallest_change_is_found_or_its_type_is_refused(kind, first, second
         assert changed(source, target) == ["x"]
     except tieout.TieoutError as error:
         assert error.type == "unsupported"
-        assert first in (1, (1, 1, 1)), "only nanoseconds may be refused"
+        assert first == 1, "only nanoseconds may be refused"
 
 
 @pytest.mark.parametrize(
     ("frame", "words"),
     [
-        (pd.DataFrame({"id": [1, 2], "x": ["planted", 2]}), "in column 'x'"),
+        (pd.DataFrame({"id": [1, 2], "x": ["planted", 2]}), "Column 'x'"),
         (pa.table([[1], [2]], names=["id", "ID"]), "no name of its own"),
         (42, "cannot be read as a table"),
         (duckdb.connect().sql("SELECT 1 AS id, TIMETZ '06:00:00+01' AS x"), "Cast it"),
@@ -135,3 +137,74 @@ def test_differences_come_back_typed():
     assert (same.differences().num_rows, same.differences().column_names) == (0, list(found))
     with pytest.raises(tieout.TieoutError, match="keep_differences"):
         tieout.reconcile(source=source, target=target, key="id", rows=True).differences()
+
+
+def objects(*values):
+    return pd.DataFrame({"id": range(len(values)), "x": pd.Series(values, dtype=object)})
+
+
+DAY = date(2030, 1, 1)
+NEIGHBOURS = [
+    ([DAY, datetime(2030, 1, 2, 5)], [DAY, datetime(2030, 1, 2, 9)]),
+    ([pd.Timestamp(1)], [pd.Timestamp(2)]),
+    ([np.datetime64(1, "ns")], [np.datetime64(2, "ns")]),
+    ([pd.Timedelta(1)], [pd.Timedelta(2)]),
+    ([time(5, tzinfo=UTC)], [time(5, tzinfo=timezone(timedelta(hours=3)))]),
+    ([{"a": 1}, {"b": 2}], [{"a": 1, "b": None}, {"b": 2}]),
+    ([[DAY, datetime(2030, 1, 2, 5)]], [[DAY, datetime(2030, 1, 2, 9)]]),
+    ([np.array([0.1])], [np.array([0.10000000000000002])]),
+    ([Decimal("NaN"), Decimal("Infinity")], [None, Decimal("Infinity")]),
+    ([2**70, 1], [2**70 + 1, 1]),
+    ([UUID(int=1), pd.NA], [UUID(int=2), None]),
+]
+
+
+@pytest.mark.parametrize(("first", "second"), NEIGHBOURS, ids=str)
+def test_python_objects_keep_all_that_they_hold(first, second):
+    assert changed(objects(*first), objects(*first)) == []
+    assert changed(objects(*first), objects(*second)) == ["x"]
+
+
+@pytest.mark.parametrize(
+    "values",
+    [[DAY, 0], ["a", b"b"], [True, 1], [{1, 9}], [2**53 + 1, 0.5], [datetime(2030, 1, 1), datetime.now(UTC)]],
+    ids=type,
+)
+def test_a_column_of_several_kinds_is_refused_unless_it_is_left_out(values):
+    with pytest.raises(tieout.TieoutError, match="Column 'x'"):
+        changed(objects(*values), objects(*values))
+    with pytest.raises(tieout.TieoutError):
+        changed(objects(*values), objects(*values), exclude="x", where="x IS NOT NULL")
+    assert changed(objects(*values), objects(*values), exclude="x") == []
+
+
+def test_an_index_that_differs_from_the_column_of_its_name_is_refused():
+    frame = pd.DataFrame({"id": [1], "x": [5]})
+    assert changed(frame.set_index("id", drop=False), frame) == []
+    with pytest.raises(tieout.TieoutError, match="both called 'x'"):
+        changed(frame.set_index(pd.Index([7], name="x")), frame)
+
+
+def relation(value):
+    return duckdb.connect().sql(f"SELECT 0 AS id, {value} AS x, [1] AS nested")
+
+
+SAME = {
+    "structs": lambda: [pl.DataFrame({"id": range(1025), "x": [{"a": str(n)} for n in range(1025)]}) for _ in range(2)],
+    "categories": lambda: [
+        pl.DataFrame({"id": [0], "x": [["a"]]}).cast({"x": pl.List(kind)}) for kind in (pl.Categorical, pl.String)
+    ],
+    "wide": lambda: [pl.DataFrame({"id": [0], "x": pl.Series([2**70], dtype=pl.Int128)}), objects(2**70)],
+    "dictionaries": lambda: [objects({"a": 1}, {}), objects('{"a": 1}', "{}")],
+    "bins": lambda: [pd.DataFrame({"id": [0], "x": pd.cut([1], [0, 5])}), objects("(0, 5]")],
+    "sparse": lambda: [pd.DataFrame({"id": [0], "x": pd.arrays.SparseArray([3])}), objects(3)],
+    "empty": lambda: [pd.DataFrame({"id": [0], "x": [np.nan]}), pa.table({"id": [0], "x": pa.nulls(1, pa.date32())})],
+    "json": lambda: [relation("""'{"a":1,"b":2}'::JSON"""), relation("""'{"b":2, "a":1}'::JSON""")],
+    "uuid": lambda: [relation(f"'{UUID(int=255)}'::UUID"), relation(f"upper('{UUID(int=255)}')")],
+    "interval": lambda: [relation("INTERVAL 1 DAY"), relation("INTERVAL 24 HOUR")],
+}
+
+
+@pytest.mark.parametrize("case", SAME)
+def test_the_same_values_in_another_form_are_equal(case):
+    assert changed(*SAME[case]()) == []

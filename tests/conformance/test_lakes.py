@@ -161,6 +161,7 @@ def test_columns_that_stay_behind_are_still_known(lake):
     doubled = pa.concat_tables([ORDERS, ORDERS])
     assert compared(name, ORDERS, column="qty", transform={"qty": "qty + 0"}).not_compared == ["region", "day", "at"]
     assert compared(name, ORDERS.drop_columns("at"), exclude="at").passed
+    assert compared(name, ORDERS, rows=False, where="#5 > 0").source.row_count == 25
     assert compared(doubled, name, column="qty").rows.status == "invalid_keys"
 
 

@@ -12,8 +12,8 @@ FRAME = "the frame"
 @dataclass(eq=False, repr=False)
 class Frame:
     given: Any
-    table: Any = None
-    """Its rows as an Arrow table, once they are read. A stream can be read only once."""
+    columns: Any = None
+    """Its values in Arrow's types, once they are read. A stream can be read only once."""
 
 
 def as_side(value: object) -> str | Path | Frame | None:

@@ -27,4 +27,4 @@ class ReadFlags:
 
 
 def listed(names: Names) -> list[str]:
-    return list(dict.fromkeys([names] if isinstance(names, str) else names))
+    return list(dict.fromkeys([names] if isinstance(names, str) else names or ()))

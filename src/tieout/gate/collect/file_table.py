@@ -202,7 +202,7 @@ class FileSpace:
             files = find_files(label, workspace)
         else:
             # That module loads Arrow, which a file may not need.
-            from tieout.sources.frames import frame_as_file
+            from tieout.sources.frames.datasets import frame_as_file
 
             label, files = FRAME, [frame_as_file(data, workspace)]
         if len(files) > 1 and all(file.format == "parquet" for file in files):

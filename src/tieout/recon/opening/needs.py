@@ -29,8 +29,8 @@ def needs_of(request: ReconcileRequest, role: str) -> Needs:
     asked += [name for text in listed(request.by) for name in (text, text.rpartition(":")[0])]
     named = set(map(loose_name, [*asked, *mapped, *mapped.values()]))
     compares_all = (request.rows or request.fingerprint) and not request.column and not request.rollup
-    # DuckDB's COLUMNS() picks columns by a pattern, and a declared key is not known yet.
-    may_read_any = request.schema_diff or "columns" in sql or listed(request.key) == ["auto"]
+    # DuckDB's COLUMNS() picks columns by a pattern and its #1 by their place, and a declared key is not known yet.
+    may_read_any = request.schema_diff or "columns" in sql or "#" in sql or listed(request.key) == ["auto"]
 
     def may_read(name: str) -> bool:
         if may_read_any or loose_name(name) in named or name.casefold().replace('"', '""') in sql:

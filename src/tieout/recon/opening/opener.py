@@ -118,7 +118,7 @@ class Opener:
         """A frame, files, or a table on the connection of the side with this role."""
         if isinstance(name, Frame):
             # That module loads Arrow, which many runs do not need.
-            from tieout.sources.frames import frame_dataset
+            from tieout.sources.frames.datasets import frame_dataset
 
             return frame_dataset(name, f"({role} frame)", self._workspace)
         text = str(name)

@@ -119,7 +119,8 @@ def _in_our_words(name: str, kind: str) -> Iterator[None]:
             raise TieoutError("unsupported", f"{name} {problem}.", code) from None
         if code in ("TableNotFoundError", "NoSuchTableError", "NoSuchNamespaceError"):
             raise TieoutError("not_found", f"No {kind.title()} table {name}. Check the name.", code) from None
-        if isinstance(error, FileNotFoundError) or "not found" in text:
+        is_absent = isinstance(error, FileNotFoundError) or "not found" in text
+        if is_absent and not buckets.says_no_such_bucket(error):
             problem = "lacks a file that it lists. If it was vacuumed or its snapshots expired, read a later version"
             raise TieoutError("file", f"{name} {problem}.", code) from None
         if buckets.is_bucket_url(name):

@@ -71,7 +71,7 @@ def under_load(source, replica, statements):
 
 
 def test_the_manuals_commands_for_a_live_replica_pass_under_load_and_find_drift(cli, new_db, monkeypatch):
-    section = (ROOT / "docs/reconcile.md").read_text().split("### A live replica")[1].replace("\\\n", "")
+    section = (ROOT / "docs/recheck.md").read_text().split("## Without a wait")[1].replace("\\\n", "")
     only_added, also_changed = (shlex.split(line) for line in re.findall(r"(?m)^tieout (.*)", section)[:2])
 
     def insert(number):

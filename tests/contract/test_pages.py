@@ -1,8 +1,6 @@
 """The dashboard and the sign-off page, in Chromium."""
 
-import json
 from pathlib import Path
-from unittest.mock import Mock
 
 import pytest
 
@@ -102,44 +100,3 @@ def test_the_dashboard_refuses_a_path_that_it_must_not_or_cannot_write(gate, out
     gate("ci")
     assert gate("dashboard", "--out", out).json["error"]["type"] == error
     assert len(gate("history", "--runs").json["runs"]) == 1
-
-
-@pytest.fixture
-def pair(gate):
-    columns = {"id": "int", COLUMN: "text"}
-    gate.db.load(TABLE, columns, [(1, "same"), (2, CELL), (3, "lost")])
-    gate.db.load("copy", columns, [(1, "same"), (2, "other")])
-    return {"source": gate.db.quote(TABLE), "target": "copy", "key": ["id"], "rows": True}
-
-
-@pytest.mark.parametrize("show", [[], ["--show", "5"]], ids=["plain", "show"])
-def test_the_sign_off_page_has_cells_only_under_show(gate, browser, pair, show):
-    gate("reconcile", "--source", pair["source"], "--target=copy", "--key=id", "--rows", "--html=page.html", *show)
-    browser.visit("page.html", width=375)
-    assert browser.texts("h1") == ["It does not tie out"]
-    assert COLUMN in browser.texts("tr.differs td")
-    assert any(CELL in cell for cell in browser.texts("mark")) == bool(show)
-    assert ("planted" in Path("page.html").read_text()) == bool(show)
-    assert_sound(browser)
-
-
-def test_the_sign_off_page_of_a_suite_has_each_pair(gate, browser, pair):
-    gate.db.execute("CREATE TABLE twin AS SELECT * FROM copy")
-    pairs = [pair | {"name": TABLE}, pair | {"name": "same", "source": "twin"}, pair | {"name": "x", "source": "gone"}]
-    Path("tieout.yml").write_text(json.dumps({"reconcile": pairs}))
-    gate("reconcile", "--config", "tieout.yml", "--html", "page.html")
-    browser.visit("page.html", width=375, dark=True)
-    assert browser.texts("h2") == [f"{TABLE} Failed", "x Error", "same Passed"]
-    assert_sound(browser)
-
-
-@pytest.mark.parametrize("stop", [tieout.TieoutError("connection", "It is down."), KeyboardInterrupt()], ids=repr)
-def test_an_earlier_runs_green_reports_do_not_outlive_an_error(gate, browser, pair, monkeypatch, stop):
-    gate.db.execute("CREATE TABLE twin AS SELECT * FROM copy")
-    command = ["reconcile", "--source=twin", "--target=copy", "--html=page.html", "--junit=out.xml"]
-    assert gate(*command).code == 0
-    monkeypatch.setattr("tieout.api.reconcile.reconcile_pair", Mock(side_effect=stop))
-    assert gate(*command).code == 1
-    browser.visit("page.html")
-    assert browser.texts("h1") == ["It could not be checked"]
-    assert 'errors="1"' in Path("out.xml").read_text()

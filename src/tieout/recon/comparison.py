@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from tieout.recon.measure.keys import KeyCounts
 from tieout.recon.measure.totals import Totals, TotalsQuery
 from tieout.recon.plan.columns import Plan
 from tieout.recon.plan.strategy import ChecksumPlan, Demand, Placement, Route, Strategy, choose_strategy
@@ -15,7 +16,7 @@ from tieout.recon.rows.in_engine import match_in_engine, with_unlike_rows
 from tieout.recon.rows.long_values import is_heavy
 from tieout.recon.rows.matching import Matching, Task, rows_changed_meanwhile
 from tieout.recon.rows.one_statement import match_in_one_statement
-from tieout.recon.sides import Pair, Side
+from tieout.recon.sides import Pair, Remaining, Side
 
 _MATCHERS: dict[Route, Callable[[Task], Matching]] = {
     Route.TOTALS_ONLY: lambda _: Matching(),
@@ -45,6 +46,8 @@ class Comparison:
 def compare(pair: Pair, plan: Plan, demand: Demand) -> Comparison:
     compared = plan.compared if demand.rows or demand.all_rows_fetched else plan.keys
     pair.workspace.expect_columns(len(compared))
+    if pair.remaining and demand.rows:
+        return _compare_remaining(pair, pair.remaining, plan, demand)
     place = _placement(pair, plan, demand)
     strategy = choose_strategy(plan, demand, place)
     task, found = _carry_out(pair, plan, strategy)
@@ -58,6 +61,19 @@ def compare(pair: Pair, plan: Plan, demand: Demand) -> Comparison:
     elif strategy.route in (Route.FETCHED, Route.IN_ENGINE) and not found.matching.local_is_whole:
         _check_not_emptied(found)
     return found
+
+
+def _compare_remaining(pair: Pair, remaining: Remaining, plan: Plan, demand: Demand) -> Comparison:
+    """The rows that were set aside add the same to both sides' totals and counts of keys."""
+    rest = compare(remaining.pair, plan, replace(demand, method="exact"))
+    alike = Totals(remaining.set_aside, 0, {}, {})
+    if plan.sums or plan.non_null:
+        in_source = TotalsQuery(pair.source, plan.keys, plan.sums, plan.non_null).measure()
+        alike = in_source.plus(rest.totals[SOURCE], sign=-1)
+    alike_keys = KeyCounts(rows=remaining.set_aside, distinct=remaining.set_aside)
+    key_counts = [counts + alike_keys for counts in rest.matching.key_counts]
+    matching = replace(rest.matching, key_counts=key_counts, local_is_whole=False)
+    return Comparison(pair, [totals.plus(alike) for totals in rest.totals], matching, "checksum")
 
 
 def _placement(pair: Pair, plan: Plan, demand: Demand) -> Placement:

@@ -89,10 +89,20 @@ class Side:
 
 
 @dataclass(frozen=True)
+class Remaining:
+    """The rows that are left once those that are the same on both sides were set aside. No key of those repeats."""
+
+    pair: "Pair"
+    set_aside: int
+
+
+@dataclass(frozen=True)
 class Pair:
     source: Side
     target: Side
     workspace: Workspace
+    remaining: Remaining | None = None
+    """Set if opening the sides showed already which rows may differ. A pair that is made from this one has none."""
 
     @classmethod
     def of(cls, source: Dataset, target: Dataset, workspace: Workspace) -> "Pair":

@@ -117,7 +117,11 @@ class Dataset:
 
     @property
     def consistency(self) -> str:
-        """A Parquet file is read anew by each statement, where a text file is read once."""
         if self.snapshot:
             return "snapshot"
-        return "per_statement" if self.files and not self.grid else self.engine.consistency
+        return "per_statement" if self.files and self.is_reread else self.engine.consistency
+
+    @property
+    def is_reread(self) -> bool:
+        """A Parquet file is read anew by each statement, where most text files are read once."""
+        return self.grid is None or self.grid.is_reread

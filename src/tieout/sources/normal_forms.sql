@@ -25,8 +25,10 @@ CREATE TEMP MACRO tieout_expanded(t) AS
      FOR tie_parts IN [regexp_extract(t, '^([+-]?)([0-9]*)[.]?([0-9]*)[eE]?(.*)$', ['s', 'w', 'f', 'e'])]][1]]][1];
 
 -- For two text files: a plain decimal number loses its trailing zeros. All other text, such as 007, stays as it is.
+-- The first test spares most cells the pattern.
 CREATE TEMP MACRO tieout_plain(t) AS
-  CASE WHEN NOT regexp_full_match(t, '-?(0|[1-9][0-9]*)[.][0-9]*0|-0') THEN t
+  CASE WHEN NOT ends_with(t, '0') OR NOT (contains(t, '.') OR t = '-0') THEN t
+  WHEN NOT regexp_full_match(t, '-?(0|[1-9][0-9]*)[.][0-9]*0|-0') THEN t
   WHEN trim(t, '-.0') = '' THEN '0'
   ELSE rtrim(rtrim(t, '0'), '.') END;
 

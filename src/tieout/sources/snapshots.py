@@ -25,8 +25,8 @@ def confirm_unchanged(datasets: Sequence[Dataset]) -> None:
     """After the last read: raise if a table was replaced, or a file that is read more than once was written to."""
     for engine in _by_engine(datasets):
         engine.confirm_snapshot()
-    # A text file is read only once, and an object in a bucket is read from a copy.
-    reread = [file for dataset in datasets if dataset.grid is None for file in dataset.files if not file.is_remote]
+    # An object in a bucket is read from a copy.
+    reread = [file for dataset in datasets if dataset.is_reread for file in dataset.files if not file.is_remote]
     for file in reread:
         if not _is_as_it_was(file):
             raise TieoutError("data", f"{file.name} was written to while it was read. Run again when it is whole.")

@@ -138,6 +138,19 @@ class DuckDB(DeclaresForeignKeys):
             self.look_up("SET threads = 1")
 
     @contextmanager
+    def in_any_order(self) -> Iterator[None]:
+        """Let rows be stored in any order. To keep their order, DuckDB runs a query with an OFFSET in one thread."""
+        self._keep_order(False)
+        try:
+            yield
+        finally:
+            self._keep_order(True)
+
+    def _keep_order(self, is_kept: bool) -> None:
+        if not self._shared:
+            self.look_up(f"SET preserve_insertion_order = {is_kept}")
+
+    @contextmanager
     def room_for_long_values(self) -> Iterator[None]:
         """Nearly all of the run's memory. To unpack its own long values, DuckDB reserves far more than it fills."""
         self._limit_memory(self.run.memory_limit * _LONG_VALUE_PERCENT // 100)

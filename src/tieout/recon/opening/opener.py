@@ -101,9 +101,10 @@ class Opener:
         name, needs = getattr(self._request, role), needs_of(self._request, role)
         if needs.as_of is not None and not (self._is_file(name) and lake_format(str(name))):
             raise TieoutError("usage", f"--{role}-as-of needs a Delta or an Iceberg table as the {role}.")
-        if role not in self._queries:
-            return self._find(name, role, needs)
-        return self._query(role, [other for other in others if isinstance(other, Dataset)])
+        if role in self._queries:
+            return self._query(role, [other for other in others if isinstance(other, Dataset)])
+        found = self._find(name, role, needs)
+        return found if isinstance(found, Dataset) else replace(found, may_stay_unstored=_reads_plainly(self._request))
 
     def _engine(self, role: str) -> Engine:
         connection = connection_of(self._request, role)
@@ -262,6 +263,13 @@ class Opener:
         self._used_params |= names
         values = {name: self._params[name] for name in names}
         return {name: value.meaning if isinstance(value, TypedText) else value for name, value in values.items()}
+
+
+def _reads_plainly(request: ReconcileRequest) -> bool:
+    """Whether nothing that is asked for needs a text file's cells stored, with the numbers of their rows."""
+    has_sql = any(filters_of(request, role) or transforms_of(request, at) for at, role in enumerate(ROLES))
+    has_number_marks = request.decimal_comma or request.thousands
+    return not (has_sql or has_number_marks or request.expect_keys or request.dry_run)
 
 
 def _labelled(query: str, role: str) -> tuple[str, str]:

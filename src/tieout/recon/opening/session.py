@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from tieout.engines.run import Run
 from tieout.engines.workspace import Workspace
 from tieout.recon.opening.opener import Opener
-from tieout.recon.opening.text_sides import ready_datasets
+from tieout.recon.opening.text_sides import ready_pair
 from tieout.recon.opening.visibility import Visibility, check_visibility
 from tieout.recon.plan.columns import Plan, declared_key, make_plan
 from tieout.recon.plan.partners import Partners
@@ -52,5 +52,7 @@ def open_session(request: ReconcileRequest, workspace: Workspace, *, any_key: bo
     partners = Partners(request, source, target)
     plan = make_plan(request, partners)
     fetch_copies(datasets)
-    source, target = ready_datasets(plan, partners, read_options_of(request), workspace)
-    return Session(run, datasets, visibility, partners, plan, Pair.of(source, target, workspace))
+    compares_rows_once = request.rows and not (request.fingerprint or request.rollup or request.recheck)
+    may_set_aside = compares_rows_once and request.method != "exact"
+    pair = ready_pair(plan, partners, read_options_of(request), workspace, may_set_aside=may_set_aside)
+    return Session(run, datasets, visibility, partners, plan, pair)

@@ -14,6 +14,7 @@ from tieout.sources.normal_forms import MACROS, TEXT, Normalised, select_normali
 from tieout.sources.text.cell_types import are_json_values
 from tieout.sources.text.conventions import TextColumn, check_date_formats
 from tieout.sources.text.exact_cells import ROW_NUMBER
+from tieout.sources.text.grid import Grid
 from tieout.sources.text.normalised import NormalisedTable
 from tieout.sql.relation import Relation, aliased
 from tieout.sql.text import every
@@ -37,9 +38,35 @@ def with_kinds(
     if dataset.grid is None:
         return dataset
     grid, engine = dataset.grid, workspace.engine
+    paired = _paired(role, pairings)
+    columns, normalisers = text_columns(grid, role, pairings, summed, options, workspace)
+    table = NormalisedTable(grid, columns, normalisers, options, workspace)
+    table.fill()
+    engine.look_up(f"DROP TABLE {grid.table}")
+    quote = engine.dialect.quote
+    made = {column.name: f"m{at}" for at, column in enumerate(dataset.made)}
+    cells = {text.column.name: alias for alias, text in columns.items()} | made
+    rows = Relation(table.name, params=dataset.relation.params)
+    if dataset.relation.filters:
+        rows = rows.where(f"n IN ({_rows_that_pass(dataset, columns, table.name)})")
+    if made:
+        rows = Relation(f"{table.name} JOIN {_made_cells(dataset, role, paired, rows, workspace).source} USING (n)")
+    source = rows.select(f"{alias} AS {quote(name)}" for name, alias in cells.items())
+    return replace(dataset, relation=Relation(f"({source})", params=rows.params))
+
+
+def text_columns(
+    grid: Grid,
+    role: int,
+    pairings: Sequence[Pairing],
+    summed: Collection[Column],
+    options: ReadOptions,
+    workspace: Workspace,
+) -> tuple[dict[str, TextColumn], dict[str, str]]:
+    """Each column with its kind, and the SQL that gives it its normal form. Both are under ``c0`` and so on."""
     workspace.define(MACROS)
     check_date_formats(options, workspace)
-    paired = {pairing.columns[role]: pairing for pairing in reversed(pairings)}
+    paired = _paired(role, pairings)
     columns: dict[str, TextColumn] = {}
     normalisers: dict[str, str] = {}
     for at, column in enumerate(grid.columns):
@@ -55,19 +82,11 @@ def with_kinds(
             options=options,
             workspace=workspace,
         )
-    table = NormalisedTable(grid, columns, normalisers, options, workspace)
-    table.fill()
-    engine.look_up(f"DROP TABLE {grid.table}")
-    quote = engine.dialect.quote
-    made = {column.name: f"m{at}" for at, column in enumerate(dataset.made)}
-    cells = {text.column.name: alias for alias, text in columns.items()} | made
-    rows = Relation(table.name, params=dataset.relation.params)
-    if dataset.relation.filters:
-        rows = rows.where(f"n IN ({_rows_that_pass(dataset, columns, table.name)})")
-    if made:
-        rows = Relation(f"{table.name} JOIN {_made_cells(dataset, role, paired, rows, workspace).source} USING (n)")
-    source = rows.select(f"{alias} AS {quote(name)}" for name, alias in cells.items())
-    return replace(dataset, relation=Relation(f"({source})", params=rows.params))
+    return columns, normalisers
+
+
+def _paired(role: int, pairings: Sequence[Pairing]) -> dict[Column, Pairing]:
+    return {pairing.columns[role]: pairing for pairing in reversed(pairings)}
 
 
 def _made_cells(

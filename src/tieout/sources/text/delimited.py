@@ -4,21 +4,30 @@ import csv
 import re
 import shutil
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
 
-from tieout.engines.workspace import Workspace, literal, path_literal, room_to_spill
+from tieout.engines.workspace import Workspace, room_to_spill
 from tieout.sources.files import DataFile, ReadOptions, is_utf8
-from tieout.sources.text.delimiters import MAX_LINE_BYTES, read_top
+from tieout.sources.text import plain_csv
+from tieout.sources.text.delimiters import read_top
 from tieout.sources.text.grid import Sheet
-from tieout.sources.text.header import Expected, check_header, column_names, find_header, guess_header, title_notes
+from tieout.sources.text.header import (
+    Expected,
+    check_header,
+    column_names,
+    find_header,
+    guess_header,
+    title_notes,
+    unnamed,
+)
 from tieout.sources.text.margins import Margins, is_total_label
+from tieout.sources.text.plain_csv import OddBytes, PlainCsv
 from tieout.sources.text.row import Row
 
 _FOOTER_LINES = 5
 """A short line this near to the end of the file may be part of a footer."""
-_CHUNK_BYTES = 1 << 20
 
 
 @dataclass(slots=True)
@@ -41,11 +50,12 @@ def open_sheet(file: DataFile, options: ReadOptions, expected: Expected, workspa
     if not rows:
         raise file.fault("has no header line: it is empty. Check the export, and --skip-rows")
     header = find_header(file, rows, expected)
-    check_header(file, header, [row for row in rows if row.line > header.line], expected)
+    below = [row for row in rows if row.line > header.line]
+    check_header(file, header, below, expected)
     names = column_names(file, header)
     table = _Table(file, options, workspace, delimiter, header.line, len(names), Margins(len(names)))
     notes = title_notes(file, rows, header)
-    reread = None
+    reread, plain = None, None
     if table.is_padded():
         source = table.rewritten(unpad=True)
         notes.append(f"{file.name} has a blank after each separator. It was not read as part of the values.")
@@ -53,6 +63,8 @@ def open_sheet(file: DataFile, options: ReadOptions, expected: Expected, workspa
         source = table.rewritten()
     else:
         source, reread = table.as_it_is(), table.rewritten
+        if below and all(name != unnamed(at) for at, name in enumerate(names)):
+            plain = table.if_plain(below[0])
     header_end = header.line + sum(name.count("\n") for name in header.cells if name)
     return Sheet(
         names,
@@ -61,17 +73,12 @@ def open_sheet(file: DataFile, options: ReadOptions, expected: Expected, workspa
         reread,
         header_end=header_end,
         delimiter=delimiter,
-        may_guard_text=table.may_guard_text,
+        plain=plain,
+        may_guard_text=table.odd_bytes.may_guard_text,
         may_lack_nulls=table.quotes_its_header(),
         margins=table.margins,
         notes=notes,
     )
-
-
-def _has_an_equals_sign(path: Path) -> bool:
-    """One search of the bytes is much faster than a test of each cell."""
-    with path.open("rb") as file:
-        return any(b"=" in chunk for chunk in iter(lambda: file.read(_CHUNK_BYTES), b""))
 
 
 @dataclass
@@ -85,7 +92,9 @@ class _Table:
     header_line: int
     width: int
     margins: Margins
-    may_guard_text: bool = False
+    readable: PlainCsv = field(init=False)
+    """The file that DuckDB was last given."""
+    odd_bytes: OddBytes = field(init=False)
 
     def as_it_is(self) -> str:
         """DuckDB's reader on the file, or on a copy of it in UTF-8 that starts with the header."""
@@ -119,18 +128,15 @@ class _Table:
         return self._reader(path)
 
     def _reader(self, path: Path) -> str:
-        self.may_guard_text = _has_an_equals_sign(path)
-        columns = ", ".join(f"tie_{at}: 'VARCHAR'" for at in range(self.width))
-        options = [
-            f"delim = {literal(self.delimiter)}",
-            """quote = '"', escape = '"', allow_quoted_nulls = false""",
-            "auto_detect = false, header = true, hive_partitioning = false, compression = 'none'",
-            f"max_line_size = {MAX_LINE_BYTES}, buffer_size = {2 * MAX_LINE_BYTES}",
-            f"columns = {{{columns}}}",
-        ]
-        source = f"read_csv({path_literal(path)}, {', '.join(options)})"
-        # With one column, DuckDB reads a blank line as a NULL.
-        return source if self.width > 1 else f"(SELECT * FROM {source} WHERE tie_0 IS NOT NULL)"
+        self.readable, self.odd_bytes = PlainCsv(path, self.delimiter, self.width), OddBytes.of(path)
+        return self.readable.cells
+
+    def if_plain(self, first: Row) -> PlainCsv | None:
+        """The file, if it is large and nothing in its bytes or at its ends calls for a closer look."""
+        if any(self.odd_bytes):
+            return None
+        is_large = self.readable.path.stat().st_size >= plain_csv.LEAST_BYTES
+        return self.readable if is_large and not self.readable.may_have_stray_rows(first) else None
 
     def line_of(self, row: int) -> int | None:
         return next((record.line for record in islice(self._rows(), row, None)), None)
@@ -144,7 +150,7 @@ class _Table:
         if not any(blank for blank, _ in self._fields(header)[1:]):
             return False
         # A blank is easily lost before an empty field, and some writers put none before a quote.
-        fields = (field for record in chain([header], records) for field in self._fields(record))
+        fields = (one for record in chain([header], records) for one in self._fields(record))
         return all(blank or not text or text.startswith('"') for blank, text in fields)
 
     def quotes_its_header(self) -> bool:

@@ -15,6 +15,7 @@ from tieout.sources.files import DataFile
 from tieout.sources.text.cell_types import TEXT_TAG, CellType, column_of
 from tieout.sources.text.header import unnamed
 from tieout.sources.text.margins import Margins
+from tieout.sources.text.plain_csv import PlainCsv
 from tieout.sources.text.row import Row
 from tieout.sql.relation import Relation
 
@@ -44,6 +45,8 @@ class Sheet:
     header_end: int = 0
     """The last line of the header."""
     delimiter: str | None = None
+    plain: PlainCsv | None = None
+    """Set if the cells may be read straight from the file."""
     may_guard_text: bool = False
     """Whether some cell could be written as ``="00123"``."""
     may_lack_nulls: bool = False
@@ -92,6 +95,10 @@ class Grid:
     """Whether the names are known to be names, and not the values of a file that has no header."""
     currencies: dict[Column, str] = field(default_factory=dict)
     """The currency signs that were taken off. Two sides share one dictionary, keyed by the source's column."""
+    unstored: PlainCsv | None = None
+    """Set while the cells are only in this file. There is then no ``table``, and the rows have no numbers."""
+    is_reread: bool = False
+    """Whether each statement reads the file anew."""
 
     def cell(self, column: Column) -> str:
         """A cell as text."""
@@ -153,19 +160,44 @@ def load_grid(label: str, sheets: Iterable[tuple[DataFile, Sheet]], workspace: W
     """
     table = workspace.new_name()
     grid = Grid(label, table, Relation(table), is_tagged=tagged)
+    _fill(grid, sheets, workspace)
+    return grid
+
+
+def unstored_grid(label: str, file: DataFile, sheet: Sheet, workspace: Workspace) -> Grid:
+    """The columns of a plain file, whose rows are not read yet."""
+    table = workspace.new_name()
+    grid = Grid(label, table, Relation(table), parts=[Part(file, sheet, range(0))], unstored=sheet.plain)
+    _name_columns(grid, sheet, workspace)
+    grid.columns, grid.notes = _columns(grid), list(sheet.notes)
+    return grid
+
+
+def store_cells(grid: Grid, workspace: Workspace) -> None:
+    """Read the rows of a grid that was left unstored. Its columns stay the same."""
+    if grid.unstored:
+        ((file, sheet, _),) = grid.parts
+        grid.unstored, grid.parts, grid.notes = None, [], []
+        _fill(grid, [(file, sheet)], workspace)
+
+
+def _name_columns(grid: Grid, sheet: Sheet, workspace: Workspace) -> None:
+    workspace.expect_columns(len(sheet.names))
+    grid.stored = {name: f"tie_{at}" for at, name in enumerate(sheet.names)}
+
+
+def _fill(grid: Grid, sheets: Iterable[tuple[DataFile, Sheet]], workspace: Workspace) -> None:
     for file, sheet in sheets:
         if not grid.parts:
-            workspace.expect_columns(len(sheet.names))
-            grid.stored = {name: f"tie_{at}" for at, name in enumerate(sheet.names)}
+            _name_columns(grid, sheet, workspace)
             cells = ", ".join(f"{cell} VARCHAR" for cell in grid.stored.values())
-            workspace.engine.look_up(f"CREATE TEMP TABLE {table} ({cells})")
+            workspace.engine.look_up(f"CREATE TEMP TABLE {grid.table} ({cells})")
         start = grid.parts[-1].rows.stop if grid.parts else 0
         count = _insert(grid, file, sheet, workspace)
         grid.parts.append(Part(file, sheet, range(start, start + count)))
         grid.notes += [*sheet.notes, *sheet.margins.notes(file)]
     grid.columns = _columns(grid)
     _survey(grid, workspace)
-    return grid
 
 
 def _insert(grid: Grid, file: DataFile, sheet: Sheet, workspace: Workspace) -> int:

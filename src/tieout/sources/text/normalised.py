@@ -67,7 +67,8 @@ class NormalisedTable:
         number = {"n": Normalised("n")}
         plain = Relation(f"({select_normalised(self._grid.rows, number | self._cells)})")
         normalised = {alias: Normalised(alias, spelling) for alias, spelling in self._normalisers.items()}
-        engine.look_up(f"CREATE TEMP TABLE {self.name} AS {select_normalised(plain, number | normalised)}")
+        with engine.in_any_order():
+            engine.look_up(f"CREATE TEMP TABLE {self.name} AS {select_normalised(plain, number | normalised)}")
         self._faults = _first_faults(self.name, self._columns, self._workspace)
 
     def _without_blanks(self) -> dict[str, Normalised]:
@@ -86,7 +87,7 @@ class NormalisedTable:
             cells = None
             with self._placing_faults(text):
                 if alias in self._faults:
-                    failed = f"n IN (SELECT n FROM {self.name} WHERE {_is_wrong(alias, text)})"
+                    failed = f"n IN (SELECT n FROM {self.name} WHERE {is_wrong(alias, text)})"
                     cells = text.as_written(failed, file_marks)
                 elif text.holds_numbers and file_marks and file_marks.thousands == ".":
                     cells = text.with_thousands_points(file_marks)
@@ -113,7 +114,7 @@ class NormalisedTable:
                 raise placed(fault, text) from None
 
 
-def _is_wrong(cell: str, text: TextColumn) -> str | None:
+def is_wrong(cell: str, text: TextColumn) -> str | None:
     """The test for a spelled cell that is not of its column's kind, unless any text will do."""
     if text.kind == Kind.JSON:
         return f"NOT json_valid({cell})"
@@ -124,7 +125,7 @@ def _is_wrong(cell: str, text: TextColumn) -> str | None:
 
 def _first_faults(table: str, columns: Mapping[str, TextColumn], workspace: Workspace) -> dict[str, CellFault]:
     """The first wrong cell of each column that has one."""
-    tests = {alias: test for alias, text in columns.items() if (test := _is_wrong(alias, text))}
+    tests = {alias: test for alias, text in columns.items() if (test := is_wrong(alias, text))}
     if not tests:
         return {}
     firsts = [f"min((n, {alias} IN ('?', ''))) FILTER ({test})" for alias, test in tests.items()]

@@ -10,7 +10,7 @@ from tieout.sources.text.conventions import TextColumn
 from tieout.sources.text.grid import CellFault, Part
 from tieout.sources.text.written_numbers import Marks, Shape, ambiguity, number_convention
 
-_SEMICOLON = ";"
+SEMICOLON = ";"
 """Spreadsheets separate fields with it in the countries where a point marks thousands."""
 
 
@@ -62,11 +62,11 @@ def _may_be_unsettled(columns: Sequence[TextColumn], all_are_plain: bool) -> boo
         return False
     if len(parts) > 1 and not all_are_plain:
         return True
-    has_semicolons = any(part.sheet.delimiter == _SEMICOLON for part in parts)
+    has_semicolons = any(part.sheet.delimiter == SEMICOLON for part in parts)
     return has_semicolons and any(text.has_three_digits_after_a_point() for text in columns)
 
 
 def _hints_at_thousands_points(part: Part, columns: Sequence[Sequence[Shape]]) -> bool:
     """Whether a file has semicolons, and every number in it could have points between its thousands."""
     shapes = (shape for column in columns for shape in column)
-    return part.sheet.delimiter == _SEMICOLON and all(shape.fits(Marks(".", ",")) for shape in shapes)
+    return part.sheet.delimiter == SEMICOLON and all(shape.fits(Marks(".", ",")) for shape in shapes)

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
+from itertools import chain
 from types import ModuleType
 
 from tieout.engines.workspace import Workspace
 from tieout.sources.files import DataFile, ReadOptions
-from tieout.sources.text.grid import Grid, load_grid
+from tieout.sources.text.grid import Grid, load_grid, unstored_grid
 from tieout.sources.text.header import Expected, loose_name
 from tieout.sources.text.margins import Margins
 
@@ -25,6 +26,8 @@ class TextFiles:
 
     label: str
     files: Sequence[DataFile]
+    may_stay_unstored: bool = False
+    """Whether the caller can do with a grid whose cells are still in their file."""
 
 
 def read_beside(
@@ -62,12 +65,19 @@ def _guess_names(file: DataFile, options: ReadOptions) -> Expected:
 
 def _read(text: TextFiles, options: ReadOptions, expected: Expected, workspace: Workspace) -> Grid:
     workspace.run.progress(f"Reading {text.label}")
-    sheets = ((file, _reader_of(file).open_sheet(file, options, expected, workspace)) for file in text.files)
-    states_types = all(_READERS[file.format] != "delimited" for file in text.files)
-    grid = load_grid(text.label, sheets, workspace, tagged=states_types)
+    grid = _grid_of(text, options, expected, workspace)
     shared = sum(loose_name(column.name) in expected.names for column in grid.columns)
     grid.has_sure_header = text.files[0].is_json or (expected.certain and 2 * shared >= len(grid.columns))
     return grid
+
+
+def _grid_of(text: TextFiles, options: ReadOptions, expected: Expected, workspace: Workspace) -> Grid:
+    sheets = ((file, _reader_of(file).open_sheet(file, options, expected, workspace)) for file in text.files)
+    states_types = all(_READERS[file.format] != "delimited" for file in text.files)
+    file, sheet = next(sheets)
+    if text.may_stay_unstored and sheet.plain and len(text.files) == 1:
+        return unstored_grid(text.label, file, sheet, workspace)
+    return load_grid(text.label, chain([(file, sheet)], sheets), workspace, tagged=states_types)
 
 
 def _with_its_own_margins(

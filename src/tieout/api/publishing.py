@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from tieout.api.report_files import ReportFiles
 from tieout.model.errors import TieoutError
-from tieout.model.output import write_text
 from tieout.model.reading import listed
 from tieout.settings import variable
 
@@ -23,7 +23,7 @@ class Publisher:
     """Called with the JSON of each result. It remembers what it announced, so a lasting problem is told only once.
 
     ``warn`` receives a sentence for each alert or question that failed. Such a failure never changes a verdict.
-    What renders or sends is imported only when it is used, since those libraries are slow to load.
+    What sends is imported only when it is used, since those libraries are slow to load.
     """
 
     def __init__(
@@ -38,8 +38,8 @@ class Publisher:
         markdown: str | None = None,
         html: str | None = None,
     ) -> None:
-        self._command, self._warn, self._explain = command, warn, explain
-        self._junit, self._markdown, self._html = junit, markdown, html
+        self._warn, self._explain = warn, explain
+        self.files = ReportFiles(command, junit, markdown, html)
         self._explained: Problems = {}
         self._guess: Mapping[str, str] | None = None
         self._alerts = None
@@ -60,37 +60,21 @@ class Publisher:
         if self._alerts:
             for failure in self._alerts.announce(result):
                 self._warn(failure)
-        self._write_files(result)
+        self.files.write(result)
         return result
 
     def report_error(self, error: TieoutError, *, alert: bool) -> None:
         """Publish the error that ended a run, so that an earlier run's green report does not outlive it."""
-        result = {"passed": False, "error": error.to_dict()}
-        # If publishing fails too, the first error is still the one to report.
-        with suppress(TieoutError):
-            if alert:
-                self(result)
-            else:
-                self._write_files(result)
+        self.files.write_error(error)
+        if alert:
+            # If publishing fails too, the first error is still the one to report.
+            with suppress(TieoutError):
+                self({"passed": False, "error": error.to_dict()})
 
     def take_guess(self) -> Mapping[str, str] | None:
         """The model's guess about the latest result. It is handed out only once."""
         guess, self._guess = self._guess, None
         return guess
-
-    def _write_files(self, result: Mapping[str, Any]) -> None:
-        if self._junit is not None:
-            from tieout.render.junit import to_junit
-
-            write_text(self._junit, to_junit(result, self._command))
-        if self._markdown is not None:
-            from tieout.render.markdown import to_markdown
-
-            write_text(self._markdown, to_markdown(result))
-        if self._html is not None:
-            from tieout.render.signoff import to_signoff
-
-            write_text(self._html, to_signoff(result))
 
     def _ask(self, result: Mapping[str, Any]) -> Mapping[str, str] | None:
         """The model's guess, if some finding is new or has worsened."""

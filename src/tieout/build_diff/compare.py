@@ -58,6 +58,7 @@ class Comparer:
             build=_table(result.target),
             key=result.key,
             key_basis=plan.key_basis,
+            compared=result.compared,
             rows=rows,
             schema_changes=plan.schema_changes,
             diagnosis=[_in_dbts_words(cause) for cause in result.diagnosis],
@@ -92,7 +93,7 @@ def _sides(result: ReconcileResult) -> tuple[SideResult, SideResult]:
 
 
 def _table(side: SideResult) -> ModelTable:
-    return ModelTable(side.table, side.scope, side.row_count)
+    return ModelTable(side.table, side.scope, side.row_count, side.read_at)
 
 
 def _row_changes(result: ReconcileResult) -> RowChanges | None:

@@ -39,3 +39,10 @@ def applies(where: str, places: Sequence[Place]) -> bool:
         if not mentioned <= {column.name.lower() for column in place.table.columns}:
             return False
     return True
+
+
+def as_shown(where: str, place: Place) -> str:
+    """A filter as a report may quote it."""
+    from tieout.sql.shown import shown_sql
+
+    return shown_sql(where, place.dialect.sqlglot_dialect).text

@@ -53,7 +53,7 @@ def plan_model(versions: tuple[Version, Version], places: tuple[Place, Place], a
         in_force.append("current rows only, without dbt's snapshot columns")
     where = asked.where if asked.where is not None and filters.applies(asked.where, places) else None
     if where is not None:
-        in_force.append(f"only rows where {where}")
+        in_force.append(f"only rows where {filters.as_shown(where, build)}")
 
     tolerances = dict(_tolerances(values, asked))
     notes = [f"The values of {pair.name} were not compared, since its type changed." for pair in _incomparable(kept)]

@@ -9,6 +9,7 @@ from tieout.engines.run import Statement
 from tieout.model.errors import TieoutError
 from tieout.model.findings import Finding, findings_json
 from tieout.recon.diagnosis.pattern import Diagnosis
+from tieout.recon.result import ComparedColumn
 from tieout.render.diff_text import diff_lines
 from tieout.render.lines import Line
 from tieout.render.model_changes import change_sentence, leniency_phrases, tally
@@ -29,6 +30,7 @@ class ModelTable:
     table: str
     scope: str | None = None
     row_count: int | None = None
+    read_at: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,6 +81,7 @@ class ModelDiff:
     build: ModelTable | None = None
     key: Sequence[str] = ()
     key_basis: str | None = None
+    compared: Sequence[ComparedColumn] = ()
     rows: RowChanges | None = None
     columns: Sequence[ColumnChange] = ()
     schema_changes: Sequence[SchemaChange] = ()
@@ -104,6 +107,8 @@ class DbtDiffResult(Reportable):
     """The models that are edited or new, or that ``--select`` names, and that the last run did not build."""
     skipped: int = 0
     """The number of models that ``--select`` left out."""
+    skipped_models: Sequence[str] = ()
+    """Their names."""
     notes: Sequence[str] = ()
     statements: Sequence[Statement] | None = None
     """What a dry run would have sent. A dry run checks nothing, so it never passes."""
@@ -156,6 +161,7 @@ class DbtDiffResult(Reportable):
             "results": results,
             "not_built": list(self.not_built),
             "skipped": self.skipped,
+            "skipped_models": list(self.skipped_models),
             "notes": list(self.notes),
             **findings_json(self.anomalies),
         }
@@ -170,6 +176,11 @@ class DbtDiffResult(Reportable):
 
     def _lines(self, report: Json) -> Iterable[Line]:
         return diff_lines(report)
+
+    def _page(self, report: Json) -> str:
+        from tieout.render.signoff import to_signoff
+
+        return to_signoff(report)
 
     def __repr__(self) -> str:
         return f"<DbtDiffResult {self.verdict}>"

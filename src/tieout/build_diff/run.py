@@ -53,7 +53,8 @@ def diff_build(request: DbtDiffRequest, run: Run) -> DbtDiffResult:
         results=in_turns(lambda job: _attempt(job, comparer, run), jobs, request.jobs, run),
         fail_on_change=request.fail_on_change,
         not_built=subjects.not_built,
-        skipped=subjects.skipped,
+        skipped=len(subjects.skipped),
+        skipped_models=subjects.skipped,
         notes=notes,
         statements=comparer.statements if request.dry_run else None,
     )

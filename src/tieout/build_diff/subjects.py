@@ -48,7 +48,7 @@ class Subject:
 class Subjects:
     chosen: Sequence[Subject]
     not_built: Sequence[str]
-    skipped: int
+    skipped: Sequence[str]
 
 
 def choose_subjects(
@@ -67,7 +67,8 @@ def choose_subjects(
     chosen = [subject for subject in subjects if wanted is None or subject.latest.model.id in wanted]
     expected = {id for id in manifest.models if _is_edited(id, state, manifest)} if wanted is None else wanted
     not_built = [manifest.models[id].name for id in expected.difference(ran) if id in manifest.models]
-    return Subjects(chosen, sorted(not_built), len(subjects) - len(chosen))
+    skipped = [one.latest.model.name for one in subjects if wanted is not None and one.latest.model.id not in wanted]
+    return Subjects(chosen, sorted(not_built), skipped)
 
 
 def _counterparts(state: DefinedManifest, manifest: DefinedManifest) -> dict[str, Version]:

@@ -67,8 +67,11 @@ def main(arguments: Sequence[str]) -> int:
     try:
         return int(tieout.main(arguments or ["--help"], "tieout", standalone_mode=False) or 0)
     except (Exception, KeyboardInterrupt) as error:
-        from tieout.cli.failure import report_failure
+        from tieout.cli.failure import replace_reports, report_failure
 
+        # The error may be that the command's own module cannot be loaded, and that is still the one to report.
+        with suppress(Exception):
+            replace_reports(error, arguments, tieout.get_command(click.Context(tieout), arguments[0]))
         return report_failure(error, arguments)
 
 

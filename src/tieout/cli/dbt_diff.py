@@ -22,6 +22,7 @@ def _options() -> Iterator[Callable[[Any], Any]]:
             yield click.option("--state", metavar=flag.metavar, required=True, help=flag.help)
         else:
             yield option_for(field, flag)
+    yield click.option("--html", metavar="PATH", help="Write a report to sign off with.")
 
 
 @click.command("dbt-diff")

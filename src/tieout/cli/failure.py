@@ -13,6 +13,8 @@ from tieout.model.errors import TieoutError
 from tieout.model.names import printable
 from tieout.model.output import to_json
 
+_REPORTS = ("junit", "markdown", "html")
+
 
 def report_failure(error: BaseException, arguments: Sequence[str]) -> int:
     """Print the error and return the exit code. The flags are read here because parsing them may be what failed."""
@@ -29,6 +31,20 @@ def report_failure(error: BaseException, arguments: Sequence[str]) -> int:
     code = _flag(arguments, "--error-exit-code")
     is_an_exit_code = re.fullmatch("[0-9]{1,3}", code) and 1 <= int(code) <= 255
     return int(code) if is_an_exit_code else 1
+
+
+def replace_reports(error: BaseException, arguments: Sequence[str], command: click.Command | None) -> None:
+    """An earlier run's green report must not outlive a command that failed before it could begin.
+
+    ``command`` is None if its name is what was mistyped.
+    """
+    kinds = [kind for kind in _REPORTS if command is None or any(option.name == kind for option in command.params)]
+    # What looks like a flag is one: the path before it was forgotten.
+    paths = {kind: path for kind in kinds if (path := _flag(arguments, f"--{kind}")) and not path.startswith("-")}
+    if paths:
+        from tieout.api.report_files import ReportFiles
+
+        ReportFiles(arguments[0] if command else "tieout", **paths).write_error(as_tieout_error(error))
 
 
 def as_tieout_error(error: BaseException) -> TieoutError:

@@ -48,6 +48,7 @@ def alerting(command: Command) -> Command:
         own = {name: flags.pop(name) for name in _FLAGS if name in flags}
         publish = Publisher(click.get_current_context().command.name or "", _warn, **own)
         try:
+            publish.files.check_paths()
             code = command(publish=publish, **flags)
         except (Exception, KeyboardInterrupt) as error:
             # Whoever interrupts a run needs no alert.

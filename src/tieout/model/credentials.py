@@ -22,6 +22,18 @@ _REPLACEMENTS = (
     (re.compile(rf"(?i)((?:[&?]|=[^\s=]* ){_OTHER_SECRET}){_EQUALS}(?:{_QUOTED}|\S+)"), r"\1=***"),
     (re.compile(rf"(?i)(?<![\w.-])({_OTHER_SECRET})=[^\s;&=]+=*(?=[;& ]\w+=)"), r"\1=***"),
 )
+# A bare "token" is left out, since it is an ordinary name for a column.
+_SECRETS_NAME = re.compile(
+    r"(?i)[\w.-]*(?:password|passwd|pwd|passphrase|secret|credential|authorization"
+    r"|(?:private|api|access|account|secret|encryption)[_-]?key|(?:access|auth|api|bearer|refresh|session|sas)_?token)"
+    r"s?(?:_?hash|_?[0-9]+)?"
+)
+_LONGEST_NAME = 200
+
+
+def names_a_secret(name: str) -> bool:
+    """Whether a column, a setting or a parameter of this name is likely to hold a credential."""
+    return len(name) <= _LONGEST_NAME and bool(_SECRETS_NAME.fullmatch(name))
 
 
 def without_credentials(text: str) -> str:

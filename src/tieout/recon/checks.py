@@ -15,6 +15,7 @@ from tieout.recon.measure.totals import Totals, totals_differ, without_trailing_
 from tieout.recon.result import ReconcileResult, RowsResult
 from tieout.recon.roles import ROLES, SOURCE
 from tieout.recon.schema_diff.review import SchemaReview
+from tieout.render.reconciliation import at_one_scale
 
 HINTS = {
     "row_count_mismatch": "Look for a filter or inner join that drops rows, or a join that multiplies them.",
@@ -44,6 +45,11 @@ _HINTS_WITH_SAMPLE = {
     "missing_rows": "Look at the sampled rows. With a whole key, changed rows are told from lost ones.",
     "extra_rows": "Look at the sampled rows. With a whole key, changed rows are told from added ones.",
 }
+_HINTS_WITH_FILE = {
+    "changed_rows": "Compare the values in the diff file, and look for the step that writes this column.",
+    "missing_rows": "The diff file lists them. With a whole key, changed rows are told from lost ones.",
+    "extra_rows": "The diff file lists them. With a whole key, changed rows are told from added ones.",
+}
 _LAG_HINT = "If the target is a live copy, --recheck 3 reads these keys again, and tells lag from drift."
 _TOTALLED = ("row_count_mismatch", "null_keys_mismatch", "sum_mismatch", "non_null_mismatch")
 _CAUSED_BY_LAG = ("missing_keys", "extra_keys", "changed_rows")
@@ -58,6 +64,7 @@ class Expectations:
     one_sided: Sequence[tuple[int, Column]] = ()
     float_sums: Sequence[str] = ()
     shows_rows: bool = False
+    saves_rows: bool = False
     allowance: Tolerance | None = None
     expect_rows: int | None = None
     min_rows: int | None = None
@@ -143,7 +150,9 @@ def _fitting_hint(found: Finding, result: ReconcileResult, expected: Expectation
         return "The diagnosis says how the values changed: look for the step that does that."
     if found.hint == HINTS["sum_mismatch"] and result.rows:
         return "Look for lost or repeated rows, a change of unit, or rounding."
-    return _HINTS_WITH_SAMPLE.get(found.type, found.hint) if expected.shows_rows else found.hint
+    if expected.shows_rows:
+        return _HINTS_WITH_SAMPLE.get(found.type, found.hint)
+    return _HINTS_WITH_FILE.get(found.type, found.hint) if expected.saves_rows else found.hint
 
 
 def _count(number: int, thing: str) -> str:
@@ -269,9 +278,13 @@ class _Checks:
         now = self.target.sums[name]
         if not totals_differ(before, now, self.result.tolerance):
             return
-        message = f"Total: {before:,f} in the {origin}, {now:,f} in the target"
         gap = without_trailing_zeros(EXACT.subtract(now, before))
-        message += f", a gap of {gap:+,f}." if gap.is_finite() else ". A total that is not finite agrees with nothing."
+        expected, actual, size = at_one_scale([before, now, gap.copy_abs()], self.result.scales.get(name, 0))
+        message = f"Total: {expected} in the {origin}, {actual} in the target"
+        if gap.is_finite():
+            message += f", a gap of {'+' if gap > 0 else '-'}{size}."
+        else:
+            message += ". A total that is not finite agrees with nothing."
         found = self._found(type, name, "sum", before, now, message)
         is_tiny = gap.is_finite() and abs(gap) <= abs(before) * _FLOAT_NOISE
         yield replace(found, hint=_ORDER_HINT) if is_tiny and name in self.expected.float_sums else found

@@ -6,7 +6,7 @@ from dataclasses import replace
 from tieout.model.credentials import without_credentials
 from tieout.model.reading import listed
 from tieout.model.schema import Kind
-from tieout.recon.arguments import TRANSFORM_FLAGS, parse_allowance, parse_amount, transforms_of
+from tieout.recon.arguments import parse_allowance, parse_amount
 from tieout.recon.comparison import Comparison
 from tieout.recon.diagnosis.file_habits import name_habits
 from tieout.recon.equality.pairing import SPREADSHEET_DIGITS, Pairing
@@ -15,6 +15,7 @@ from tieout.recon.measure.groups import GroupTotals, compare_groups, measure_gro
 from tieout.recon.opening.session import Session
 from tieout.recon.opening.visibility import Visibility
 from tieout.recon.plan.columns import Plan
+from tieout.recon.plan.partners import Partners
 from tieout.recon.request import ReconcileRequest
 from tieout.recon.result import LOST_DIGITS, ComparedColumn, ReconcileResult, SideResult
 from tieout.recon.roles import ROLES
@@ -22,17 +23,18 @@ from tieout.recon.rows.differences import count_lost_digits
 from tieout.recon.rows.fingerprint import fingerprint
 from tieout.recon.rows.long_values import LONG_BYTES
 from tieout.recon.sides import Pair, Side
-from tieout.sources.dataset import Dataset
+from tieout.recon.terms import Terms
 
 
-def describe_sides(request: ReconcileRequest, plan: Plan, found: Comparison, visibility: Visibility) -> ReconcileResult:
+def describe_sides(request: ReconcileRequest, session: Session, found: Comparison) -> ReconcileResult:
     """What the first pass measured. Rows and groups are added once it is known which differences are excused."""
-    pair = found.whole
+    pair, plan, visibility = found.whole, session.plan, session.visibility
+    terms = Terms(request, session)
     missing_keys, extra_keys = found.matching.unmatched or (None, None)
     allowance = parse_allowance(request.allow_differences)
     return ReconcileResult(
-        source=_side(request, plan, found, pair.source),
-        target=_side(request, plan, found, pair.target),
+        source=_side(request, plan, found, pair.source, terms),
+        target=_side(request, plan, found, pair.target, terms),
         key=[key.name for key in plan.keys],
         sum=[pairing.name for pairing in _asked_sums(request, plan, pair)],
         tolerance=parse_amount(request.tolerance, "--tolerance"),
@@ -42,8 +44,14 @@ def describe_sides(request: ReconcileRequest, plan: Plan, found: Comparison, vis
         groups=None,
         diagnosis=[],
         compared=[_compared_column(pairing) for pairing in (plan.compared if request.rows else plan.keys)],
-        not_compared=plan.not_compared if request.rows else _unused_columns(plan, pair.source.dataset),
-        leniency=list(_leniency(request, plan, found, visibility)),
+        not_compared=plan.not_compared if request.rows else _unused_columns(plan, session.partners),
+        leniency=[*terms.transforms(), *_leniency(request, plan, found, visibility)],
+        params=list(terms.parameters()),
+        reading=list(terms.reading()),
+        requirements=list(terms.requirements()),
+        renamed={old.name: new.name for old, new in session.partners.of.items() if old.name != new.name},
+        rounded=_rounded_columns(plan),
+        scales={pairing.name: _scale(pairing) for pairing in plan.sums},
         allow_differences=None if allowance is None else str(allowance),
         notes=[*visibility.notes, *_notes(request, plan, found)],
     )
@@ -75,10 +83,11 @@ def with_groups(
     return replace(result, groups=groups)
 
 
-def _side(request: ReconcileRequest, plan: Plan, found: Comparison, side: Side) -> SideResult:
+def _side(request: ReconcileRequest, plan: Plan, found: Comparison, side: Side, terms: Terms) -> SideResult:
     dataset, totals, role = side.dataset, found.totals[side.role], ROLES[side.role]
     keys = found.matching.key_counts[side.role] if plan.keys else None
     own_version = getattr(request, f"{role}_version")
+    as_of = getattr(request, f"{role}_as_of")
     local = found.matching.local
     return SideResult(
         table=without_credentials(dataset.label) if "://" in dataset.label else dataset.label,
@@ -90,7 +99,9 @@ def _side(request: ReconcileRequest, plan: Plan, found: Comparison, side: Side) 
         duplicate_rows=keys.rows - keys.distinct if keys else None,
         sums=totals.sums,
         non_null=totals.non_null,
-        where=dataset.where,
+        query=terms.query(side.role),
+        where=terms.where(side.role),
+        as_of=None if as_of is None else str(as_of),
         read_at=dataset.read_at,
         version=without_credentials(own_version) if own_version else dataset.version,
         consistency=dataset.consistency,
@@ -108,18 +119,23 @@ def _compared_column(pairing: Pairing) -> ComparedColumn:
         target_type=target.type,
         compared_as="text or plain number" if pairing.kind == Kind.UNTYPED else str(pairing.kind),
         tolerance=str(pairing.tolerance) if pairing.tolerance else None,
+        second_digits=None if pairing.coarser is None or pairing.is_key else pairing.columns[pairing.coarser].scale,
     )
 
 
-def _unused_columns(plan: Plan, source: Dataset) -> list[str]:
+def _scale(pairing: Pairing) -> int:
+    return max((column.scale or 0 for column in pairing.columns if column.kind == Kind.DECIMAL), default=0)
+
+
+def _unused_columns(plan: Plan, partners: Partners) -> list[str]:
+    """The source's columns that nothing measured, and then the target's that have no partner."""
     used = {pairing.name for pairing in (*plan.keys, *plan.sums, *plan.non_null)}
-    return [column.name for column in source.columns if column.name not in used]
+    paired = set(partners.of.values())
+    in_source = [column.name for column in partners.source.columns if column.name not in used]
+    return in_source + [column.name for column in partners.target.columns if column not in paired]
 
 
 def _leniency(request: ReconcileRequest, plan: Plan, found: Comparison, visibility: Visibility) -> Iterator[str]:
-    for role, flag in enumerate(TRANSFORM_FLAGS):
-        for name, expression in transforms_of(request, role).items():
-            yield f"{flag} {name}={' '.join(str(expression).split())}"
     if request.rollup:
         yield f"--rollup {request.rollup}"
     if request.repeated_keys == "compare":
@@ -144,7 +160,7 @@ def _notes(request: ReconcileRequest, plan: Plan, found: Comparison) -> Iterator
     if request.rows:
         for pairing in plan.values:
             yield from _column_notes(pairing)
-    if rounded := dict.fromkeys(pairing.name for pairing in (*plan.values, *plan.sums) if _may_be_rounded(pairing)):
+    if rounded := _rounded_columns(plan):
         names = ", ".join(rounded)
         yield f"A spreadsheet's numbers have {SPREADSHEET_DIGITS} digits, so any later ones are rounded: {names}."
     differences = found.matching.differences
@@ -166,6 +182,10 @@ def _column_notes(pairing: Pairing) -> Iterator[str]:
         yield f"{pairing.name} has {digits}; the {ROLES[pairing.coarser]}'s may be the other's cut or rounded."
     if pairing.kind == Kind.TEXT and any(column.kind == Kind.OTHER for column in pairing.columns):
         yield f"{pairing.name} is compared as the text that its engine writes for it."
+
+
+def _rounded_columns(plan: Plan) -> list[str]:
+    return list(dict.fromkeys(pairing.name for pairing in (*plan.values, *plan.sums) if _may_be_rounded(pairing)))
 
 
 def _may_be_rounded(pairing: Pairing) -> bool:

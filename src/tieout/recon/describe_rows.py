@@ -28,6 +28,7 @@ def with_rows(
     if at_first is None:
         sample, listing = _repeated_keys(request, plan, found)
         rows = RowsResult(status="invalid_keys", method=found.method, sample=sample)
+        result = _with_only_keys_compared(result)
     else:
         rows = _paired_rows(request, found, at_first, remainder)
         listing = Listing.of_differences(remainder.rest) if remainder else None
@@ -41,6 +42,14 @@ def with_rows(
         leniency=[*result.leniency, *_excuses(request, rows)],
         notes=[*result.notes, *(remainder.notes if remainder else ())],
     )
+
+
+def _with_only_keys_compared(result: ReconcileResult) -> ReconcileResult:
+    """Rows that could not be paired were not compared, whatever the plan was. A column may still have been totalled."""
+    measured = {*result.key, *result.source.non_null}
+    unreached = [column.name for column in result.compared if column.name not in measured]
+    keys = [column for column in result.compared if column.name in result.key]
+    return replace(result, compared=keys, not_compared=[*unreached, *result.not_compared])
 
 
 def _paired_rows(

@@ -41,6 +41,7 @@ class ReconcileRequest(ReadFlags, Request):
     param: Mapping[str, Value] | Names = field(
         default=(), repr=False, metadata=flag("Bind :NAME in a filter or query.", "NAME=VALUE")
     )
+    show_params: bool = field(default=False, metadata=flag("Print the parameters' values, which are else withheld."))
     map: Mapping[str, str] | Names = field(
         default=(), metadata=flag("Pair a source column with a renamed target column.", "OLD=NEW")
     )

@@ -10,12 +10,14 @@ from tieout.model.errors import TieoutError
 from tieout.model.findings import Finding, findings_json, passes
 from tieout.model.flags import flag_name
 from tieout.recon.diagnosis.pattern import Diagnosis
+from tieout.recon.equality.pairing import SPREADSHEET_DIGITS
 from tieout.recon.measure.groups import Groups
 from tieout.recon.repair.result import Repair
 from tieout.recon.rows.differences import ColumnChanges
 from tieout.recon.schema_diff.result import SchemaDifference
+from tieout.render.caveats import not_compared_phrase
 from tieout.render.lines import Line
-from tieout.render.outcome import Json
+from tieout.render.outcome import Json, counted
 from tieout.render.pair_text import pair_lines
 from tieout.render.reportable import Reportable
 
@@ -24,7 +26,8 @@ if TYPE_CHECKING:
 
 LOST_DIGITS = " lost digits"
 """How an entry of ``leniency`` ends if it counts the cells that a coarser type could not hold whole."""
-_MOST_NAMED = 5
+_ONLY_DECODING = ("--encoding ", "--delimiter ")
+"""These entries of ``reading`` cannot make two values agree, so they are not in force."""
 _ONLY_WITH_THEIR_FLAGS = ("accepted", "settled", "in_flight", "repeated_keys")
 
 
@@ -40,7 +43,10 @@ class SideResult:
     duplicate_rows: int | None
     sums: Mapping[str, Decimal]
     non_null: Mapping[str, int]
+    query: str | None = None
+    """Its text, without comments and credentials. The same is cut from ``where``."""
     where: str | None
+    as_of: str | None = None
     read_at: str
     version: str | None
     consistency: str
@@ -72,6 +78,16 @@ class ComparedColumn:
     target_type: str
     compared_as: str
     tolerance: str | None
+    second_digits: int | None = None
+    """For times of two precisions: the digits after the second that the coarser holds. Later ones are forgiven."""
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    value: str | None
+    """None if it is withheld, or NULL."""
+    withheld: bool
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -93,6 +109,17 @@ class ReconcileResult(Reportable):
     leniency: Sequence[str]
     allow_differences: str | None
     notes: Sequence[str]
+    params: Sequence[Parameter] = ()
+    reading: Sequence[str] = ()
+    """The flags that say how files and naive times were read."""
+    requirements: Sequence[str] = ()
+    """The flags that held the target against something other than the source."""
+    renamed: Mapping[str, str] = field(default_factory=dict)
+    """The source's columns whose partners have other names."""
+    rounded: Sequence[str] = ()
+    """The columns whose numbers were compared only in the digits that a spreadsheet keeps."""
+    scales: Mapping[str, int] = field(default_factory=dict)
+    """The decimal places that each totalled column declares."""
     schema: Sequence[SchemaDifference] | None = None
     repair: Repair | None = None
     completeness: Literal["not_checked", "complete", "incomplete"] = "not_checked"
@@ -117,14 +144,21 @@ class ReconcileResult(Reportable):
         """Everything that made a pass easier, each as a short phrase."""
         # An entry of the leniency is either the name of a flag or a phrase.
         found = [flag_name(entry) if entry.isidentifier() else entry for entry in self.leniency]
+        found += [entry for entry in self.reading if not entry.startswith(_ONLY_DECODING)]
+        found += [
+            f"{column.name} compared to {counted(column.second_digits, 'digit')} after the second"
+            for column in self.compared
+            if column.second_digits is not None
+        ]
+        if self.rounded:
+            found.append(f"{', '.join(self.rounded)} compared to a spreadsheet's {SPREADSHEET_DIGITS} digits")
         found += [f"{column.name} within {column.tolerance}" for column in self.compared if column.tolerance]
         if self.tolerance:
             found.append(f"totals within {self.tolerance:,f}")
         if self.allow_differences:
             found.append(f"up to {self.allow_differences} of the rows may differ")
         if self.rows and self.not_compared:
-            named, rest = self.not_compared[:_MOST_NAMED], len(self.not_compared) - _MOST_NAMED
-            found.append(f"{', '.join(named)}{f' and {rest:,} more' if rest > 0 else ''} not compared")
+            found.append(not_compared_phrase(self.not_compared))
         return found
 
     @property

@@ -51,7 +51,7 @@ def reconcile_pair(request: ReconcileRequest, run: Run, *, any_key: bool = False
     with pair.naming_damaged_files():
         review = review_schema(request, plan, session.partners, pair)
         found = first_pass(request, plan, pair)
-        result = describe_sides(request, plan, found, session.visibility)
+        result = describe_sides(request, session, found)
         groups = measure_asked_groups(request, plan, pair)
         unlisted = None
         if session.ledger:
@@ -114,6 +114,7 @@ def _expectations(
         one_sided=plan.one_sided,
         float_sums=[pairing.name for pairing in plan.sums if pairing.kind == Kind.FLOAT],
         shows_rows=request.show > 0,
+        saves_rows=request.diff_file is not None,
         allowance=parse_allowance(request.allow_differences),
         expect_rows=request.expect_rows,
         min_rows=request.min_rows,

@@ -1,9 +1,31 @@
 """What a reader must know beside a verdict, as plain sentences that every report can carry."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from tieout.render.outcome import Json
-from tieout.render.reconciliation import repair_sentence
+from tieout.render.reconciliation import cell, repair_sentence
+
+_MOST_NAMED = 5
+
+
+def not_compared_phrase(names: Sequence[str]) -> str:
+    rest = len(names) - _MOST_NAMED
+    return f"{', '.join(names[:_MOST_NAMED])}{f' and {rest:,} more' if rest > 0 else ''} not compared"
+
+
+def scope_phrases(source: Json, target: Json, *, compares_rows: bool) -> list[str]:
+    """How a pair's rows were chosen, and whether they were compared. A suite's summary has no other place for it."""
+    sides = {"source": source, "target": target}
+    phrases = [f"the {role} is a query" for role, side in sides.items() if side["query"]]
+    filters = dict.fromkeys(side["where"] for side in sides.values() if side["where"])
+    phrases += [f"only rows where {' '.join(where.split())}" for where in filters]
+    return phrases if compares_rows else [*phrases, "rows not compared one by one"]
+
+
+def parameter_text(parameter: Json) -> str:
+    if parameter["withheld"]:
+        return f":{parameter['name']} is withheld"
+    return f":{parameter['name']} = {cell(parameter['value'])}"
 
 
 def pair_caveats(pair: Json) -> Iterator[str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 
 from tieout.render.outcome import Json, counted
-from tieout.render.reconciliation import cell, figure
+from tieout.render.reconciliation import cell, change_text, figure
 
 Line = tuple[str, str]
 """A label, and its text."""
@@ -121,6 +121,13 @@ def _shortened(number: Decimal | int | str) -> Decimal | int | str:
 
 def details(model: Json) -> Iterator[Line]:
     """All else that is said of a model."""
+    yield from remarks(model)
+    for row in model["rows"]["sample"] if model["rows"] else ():
+        yield _SAMPLE_KINDS[row["kind"]], _sample_text(row)
+
+
+def remarks(model: Json) -> Iterator[Line]:
+    """The details that are not about a single row."""
     if model["schema_changes"]:
         yield "Columns", "; ".join(map(_schema_phrase, model["schema_changes"])) + "."
     for cause in model["diagnosis"]:
@@ -131,8 +138,6 @@ def details(model: Json) -> Iterator[Line]:
         yield "Downstream", f"{'; '.join(below)}."
     for note in model["notes"]:
         yield "Note", note
-    for row in model["rows"]["sample"] if model["rows"] else ():
-        yield _SAMPLE_KINDS[row["kind"]], _sample_text(row)
 
 
 def _schema_phrase(change: Json) -> str:
@@ -148,7 +153,7 @@ def _sample_text(row: Json) -> str:
         return ", ".join(f"{name}={cell(value)}" for name, value in (values or {}).items())
 
     if row["kind"] == "changed":
-        values = ", ".join(f"{name} {cell(was)} -> {cell(row['target'][name])}" for name, was in row["source"].items())
+        values = ", ".join(change_text(name, was, row["target"][name]) for name, was in row["source"].items())
     else:
         values = fields(row["source"] or row["target"])
     return ": ".join(filter(None, [fields(row["key"]), values]))

@@ -2,9 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 
+from tieout.render.caveats import parameter_text
 from tieout.render.lines import Line, finding_lines, table_lines
 from tieout.render.outcome import Json
-from tieout.render.reconciliation import cell, figure, repair_sentence, rows_sentence, side_by_side
+from tieout.render.reconciliation import (
+    at_one_scale,
+    cell,
+    change_text,
+    figure,
+    repair_sentence,
+    rows_sentence,
+    side_by_side,
+)
 
 
 def pair_lines(result: Json) -> Iterator[Line]:
@@ -15,6 +24,8 @@ def pair_lines(result: Json) -> Iterator[Line]:
             lines.append((name, *(side[name] or "" for side in sides)))
     yield from table_lines(("", "source", "target"), lines, numbers_from=1)
     yield Line()
+    if result["params"]:
+        yield Line(f"Parameters: {'; '.join(map(parameter_text, result['params']))}.")
     if result["rows"]:
         yield Line(rows_sentence(result["rows"]))
         if result["not_compared"]:
@@ -31,7 +42,7 @@ def pair_lines(result: Json) -> Iterator[Line]:
     if result["rows"]:
         yield from _sample_lines(result["rows"]["sample"])
     if result["groups"]:
-        yield from _groups_lines(result["groups"]["sample"])
+        yield from _groups_lines(result["groups"]["sample"], result["scales"])
     if result["repair"]:
         yield Line(repair_sentence(result["repair"]))
 
@@ -55,14 +66,14 @@ def _sample_lines(sample: Sequence[Json]) -> Iterator[Line]:
 
 def _detail(row: Json) -> str:
     if row["kind"] == "changed":
-        return ", ".join(f"{name} {cell(was)} -> {cell(row['target'][name])}" for name, was in row["source"].items())
+        return ", ".join(change_text(name, was, row["target"][name]) for name, was in row["source"].items())
     if row["kind"] == "repeated_key":
         counts = {role: row[f"{role}_rows"] for role in ("source", "target")}
         return ", ".join(f"{count:,} rows in the {role}" for role, count in counts.items() if count)
     return _fields(row["source"] or row["target"])
 
 
-def _groups_lines(sample: Sequence[Json]) -> Iterator[Line]:
+def _groups_lines(sample: Sequence[Json], scales: Json) -> Iterator[Line]:
     if not sample:
         return
     sums = list(sample[0]["source"]["sums"])
@@ -72,6 +83,6 @@ def _groups_lines(sample: Sequence[Json]) -> Iterator[Line]:
         source, target = row["source"], row["target"]
         numbers = [source["row_count"], target["row_count"]]
         for name in sums:
-            numbers += [source["sums"][name], target["sums"][name]]
+            numbers += at_one_scale([source["sums"][name], target["sums"][name]], scales[name])
         lines.append([_fields(row["group"]), *map(figure, numbers)])
     yield from table_lines(["group", *header], lines, numbers_from=1)

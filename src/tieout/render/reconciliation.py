@@ -1,12 +1,15 @@
 """What the terminal and the sign-off page both say about a reconciliation."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 
 from tieout.render.outcome import Json, counted
+from tieout.render.visible import LONG_TEXT, shared_start, visible
 
 LACKED = "keys the other side lacks"
+_MOST_PADDED_PLACES = 6
+"""A column that declares more places than this is a catch-all, and its zeros would say nothing."""
 _KEY_COUNTS = {
     "distinct_keys": "distinct keys",
     "duplicate_keys": "repeated keys",
@@ -21,11 +24,30 @@ def figure(number: int | Decimal | str) -> str:
     return f"{number:,}" if isinstance(number, int) else str(number)
 
 
+def at_one_scale(totals: Sequence[Decimal | int], scale: int) -> list[str]:
+    """Totals of one column, with as many places as the column declares or any of them needs. None is rounded."""
+    needed = [len(f"{Decimal(total):f}".partition(".")[2]) for total in totals]
+    places = max([*needed, scale if scale <= _MOST_PADDED_PLACES else 0])
+    return [f"{Decimal(total):,.{places}f}" for total in totals]
+
+
 def cell(value: object) -> str:
-    """A row's value, so that NULL, empty text and blanks can be told apart."""
+    """A row's value, so that NULL, empty text, blanks and characters that look alike can be told apart."""
+    return visible(quoted(value))
+
+
+def quoted(value: object) -> str:
     if value is None:
         return "NULL"
     return f"{value:f}" if isinstance(value, Decimal) else json.dumps(value, ensure_ascii=False)
+
+
+def change_text(name: str, was: object, now: object) -> str:
+    """A changed cell on one line."""
+    text = f"{name} {cell(was)} -> {cell(now)}"
+    if isinstance(was, str) and isinstance(now, str) and was != now and min(len(was), len(now)) >= LONG_TEXT:
+        return f"{text} (from character {shared_start(was, now) + 1:,})"
+    return text
 
 
 def side_by_side(result: Json) -> Iterator[tuple[str, str, str]]:
@@ -38,13 +60,14 @@ def side_by_side(result: Json) -> Iterator[tuple[str, str, str]]:
         yield LACKED, figure(result["missing_keys"]), figure(result["extra_keys"])
     for name, count in source["non_null"].items():
         if name in source["sums"]:
-            yield f"sum of {name}", _total(source, name), _total(target, name)
+            before, after = at_one_scale([source["sums"][name], target["sums"][name]], result["scales"][name])
+            yield f"sum of {name}", _total(before, source, name), _total(after, target, name)
         yield f"non-NULL {name}", figure(count), figure(target["non_null"][name])
 
 
-def _total(side: Json, name: str) -> str:
+def _total(text: str, side: Json, name: str) -> str:
     if side["non_null"][name]:
-        return figure(side["sums"][name])
+        return text
     return "0 (only NULLs)" if side["row_count"] else "0 (no rows)"
 
 

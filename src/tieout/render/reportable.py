@@ -12,6 +12,7 @@ from tieout.model.errors import TieoutError
 from tieout.model.output import write_text
 from tieout.render.lines import Line, as_text
 from tieout.render.outcome import Json
+from tieout.render.page_file import write_page
 
 
 class Reportable(ABC):
@@ -55,7 +56,7 @@ class Reportable(ABC):
             raise AssertionError(f"{as_text([Line(self.verdict)])}\n\n{self}")
 
     def write_html(self, path: str | Path) -> None:
-        write_text(path, self._page(self._checked()))
+        write_page(path, self._page(self._checked()))
 
     def write_markdown(self, path: str | Path) -> None:
         from tieout.render.markdown import to_markdown

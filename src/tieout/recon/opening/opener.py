@@ -64,6 +64,11 @@ class Opener:
         queries = {role: getattr(request, f"{role}_query") for role in ROLES}
         self._queries = {role: _labelled(text, role) for role, text in queries.items() if text is not None}
 
+    @property
+    def queries(self) -> dict[str, str]:
+        """The text of each side that is a query, by its role."""
+        return {role: text for role, (_, text) in self._queries.items()}
+
     def open_all(self) -> list[Dataset]:
         """The source, the target, and the ledger of keys if the request names one."""
         datasets = list(self._open_both())

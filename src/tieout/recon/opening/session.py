@@ -1,6 +1,6 @@
 """Both sides, open and planned, in one snapshot of each. A recheck closes one session and opens the next."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from tieout.engines.run import Run
@@ -28,6 +28,8 @@ class Session:
     partners: Partners
     plan: Plan
     pair: Pair
+    queries: Mapping[str, str]
+    """The text of each side that is a query, by its role."""
 
     @property
     def ledger(self) -> Dataset | None:
@@ -44,7 +46,8 @@ def open_session(request: ReconcileRequest, workspace: Workspace, *, any_key: bo
         workspace.open()
         run = Run(request, workspace.run)
         workspace.run.adopt(run.close)
-    datasets = open_and_hold(Opener(request, workspace, run).open_all)
+    opener = Opener(request, workspace, run)
+    datasets = open_and_hold(opener.open_all)
     source, target, *_ = datasets
     visibility = check_visibility(datasets, request)
     if any_key and not request.key and declared_key(source, target):
@@ -55,4 +58,4 @@ def open_session(request: ReconcileRequest, workspace: Workspace, *, any_key: bo
     compares_rows_once = request.rows and not (request.fingerprint or request.rollup or request.recheck)
     may_set_aside = compares_rows_once and request.method != "exact"
     pair = ready_pair(plan, partners, read_options_of(request), workspace, may_set_aside=may_set_aside)
-    return Session(run, datasets, visibility, partners, plan, pair)
+    return Session(run, datasets, visibility, partners, plan, pair, opener.queries)

@@ -23,7 +23,8 @@ from tieout.sources.files import is_file_name
 class SuitePlan:
     jobs: Sequence[Job]
     """The selected pairs, in the order of the config."""
-    skipped: int
+    skipped: Sequence[str]
+    """The names of the others."""
     uncovered: Sequence[UncoveredTable]
 
 
@@ -46,7 +47,8 @@ def plan_suite(suite: SuiteConfig, select: Sequence[str], parent: Run) -> SuiteP
     # A run of some pairs says nothing of a wildcard that was not asked for as a whole.
     reported = [wildcard for wildcard in wildcards.values() if not select or wildcard.name in select]
     uncovered = {id: table for wildcard in reported for id, table in wildcard.tables() if id not in covered}
-    return SuitePlan(selected, len(jobs) - len(selected), list(uncovered.values()))
+    skipped = [job.name for job in jobs if select and not job.names.intersection(select)]
+    return SuitePlan(selected, skipped, list(uncovered.values()))
 
 
 def _entry(suite: SuiteConfig, pair: PairConfig, number: int, run: Run) -> Job | Wildcard:

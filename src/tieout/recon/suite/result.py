@@ -7,6 +7,7 @@ from typing import Any, Literal
 from tieout.model.errors import TieoutError
 from tieout.model.findings import Finding, findings_json
 from tieout.recon.result import ReconcileResult
+from tieout.render.caveats import scope_phrases
 from tieout.render.lines import Line
 from tieout.render.outcome import Json, counted
 from tieout.render.reportable import Reportable
@@ -43,15 +44,8 @@ class PairOutcome:
         """A suite's summary has no other place for a pair's filters, or for how little it compared."""
         if self.result is None:
             return []
-        sides = (self.result.source, self.result.target)
-        found = [
-            f"only rows where {' '.join(where.split())}"
-            for where in dict.fromkeys(side.where for side in sides)
-            if where
-        ]
-        if self.result.rows is None:
-            found.append("rows not compared one by one")
-        return [*found, *self.result.in_force]
+        source, target = vars(self.result.source), vars(self.result.target)
+        return [*scope_phrases(source, target, compares_rows=self.result.rows is not None), *self.result.in_force]
 
     def to_dict(self) -> dict[str, Any]:
         if self.result is not None:
@@ -78,6 +72,8 @@ class SuiteResult(Reportable):
     uncovered: Sequence[UncoveredTable] = ()
     skipped: int = 0
     """The number of pairs that ``--select`` left out."""
+    skipped_pairs: Sequence[str] = ()
+    """Their names."""
 
     @property
     def passed(self) -> bool:
@@ -129,6 +125,7 @@ class SuiteResult(Reportable):
             "results": [outcome.to_dict() for outcome in self.results],
             "uncovered": [asdict(table) for table in self.uncovered],
             "skipped": self.skipped,
+            "skipped_pairs": list(self.skipped_pairs),
             "in_force": self.in_force,
             "verdict": self.verdict,
             **findings_json(self.anomalies),

@@ -19,7 +19,7 @@ def run_suite(suite: SuiteConfig, select: Sequence[str], jobs: int, run: Run) ->
     plan = run.do(lambda: plan_suite(suite, select, run))
     pairs = with_own_paths(plan.jobs)
     outcomes = in_turns(lambda job: job.outcome or _attempt(job, share, run), pairs, jobs, run)
-    return SuiteResult(outcomes, plan.uncovered, plan.skipped)
+    return SuiteResult(outcomes, plan.uncovered, len(plan.skipped), plan.skipped)
 
 
 def _attempt(job: Job, memory_limit: int, parent: Run) -> PairOutcome:

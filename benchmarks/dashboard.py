@@ -59,8 +59,8 @@ def timed(label, action):
 def measure(browser, store):
     timed("write", lambda: tieout.dashboard(out="page.html", days=DAYS, store=store))
     print(f"  size: {Path('page.html').stat().st_size / 1e6:.1f} MB")
-    timed("load", lambda: (browser.visit("page.html"), browser.wait_for("#runs td")))
-    timed("first chart", lambda: (browser.all("summary")[0].click(), browser.wait_for(".main-svg")))
+    timed("load", lambda: (browser.visit("page.html"), browser.wait_for("#runs .badge")))
+    timed("first chart", lambda: (browser.all("summary")[0].click(), browser.wait_for("figure svg")))
     timed("search", lambda: browser.all("#search")[0].send_keys("4"))
 
 

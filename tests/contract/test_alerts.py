@@ -231,7 +231,8 @@ def test_a_schedule_announces_changes_and_outlives_errors(cli, shop, endpoint, m
         if event["type"] in ("volume_drop", "error")
     ]
     assert told == [("started", "volume_drop"), ("started", "error"), ("ended", "error"), ("ended", "volume_drop")]
-    assert len(cli("history", "--runs", "--output", "json").json["runs"]) == 6
+    runs = cli("history", "--runs", "--output", "json").json["runs"]
+    assert (len(runs), sum("error" in run for run in runs)) == (7, 1)
 
 
 def test_a_schedule_ticks_by_the_clock(cli, monkeypatch):

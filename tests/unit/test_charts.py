@@ -7,7 +7,7 @@ from math import inf, nan
 import pytest
 
 from tieout.model.records import StoredReading, timestamp
-from tieout.render.charts import NEWEST, STRETCHES, charts
+from tieout.render.dashboard.charts import NEWEST, STRETCHES, charts
 
 
 def chart(points):

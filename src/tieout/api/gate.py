@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 
 from tieout import settings
+from tieout.api.failed_runs import errors_recorded
 from tieout.api.publishing import with_alerts
 from tieout.engines.registry import open_engine
 from tieout.engines.run import Run
@@ -40,7 +41,9 @@ def run_gate(
 ) -> GateResult:
     """Every command that checks tables comes through here. dbt's commands bring a ``perform`` of their own."""
     connection = settings.connection(request.connection) if request.data is None else None
-    config = read_gate_config(request.config, request.contracts)
+    scope = connection.scope if connection else settings.files_scope()
+    with errors_recorded(request, command, scope):
+        config = read_gate_config(request.config, request.contracts)
 
     def work() -> tuple[GateResult, Save]:
         if connection is None:
@@ -59,8 +62,9 @@ def run_gate(
     # The store's download, locks and upload all count toward --timeout.
     with Run(request) as run, ExitStack() as opened:
         store = run.do(lambda: opened.enter_context(open_store(request.store)))
-        result, save = run.do(work)
-        run.check()
+        with errors_recorded(request, command, scope):
+            result, save = run.do(work)
+            run.check()
         if not request.dry_run:
             run.do(lambda: store.save(save, run.check))
             if isinstance(request, VerifyRequest) and request.record is not None:

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 from tieout import settings
 from tieout.gate.report import profiles
@@ -16,6 +16,8 @@ from tieout.store.local import Log
 # A century reaches back far enough, and much more would pass the first date that Python has.
 MOST_DAYS = 36_500
 _WHERE_AND_WHEN = ("period", "segment", "since")
+# The store keeps these fields of a table's health, a finding or a run for the dashboard, and no listing has them.
+_FOR_THE_DASHBOARD = ("anomalies", "trend", "muted_from", "outcome")
 
 
 def scopes_in_force(connection: str | None, stored: list[str]) -> list[str]:
@@ -28,7 +30,7 @@ def status(*, connection: str | None = None, store: str | Path | None = None) ->
     """Each table's health at its last check, and how its batch is found."""
     with open_store(store) as opened:
         scopes = scopes_in_force(connection, opened.scopes())
-        return Listing("tables", [health for scope in scopes for _, health in opened.checked(scope)])
+        return Listing("tables", [_listed(health) for scope in scopes for _, health in opened.checked(scope)])
 
 
 def report(*, connection: str | None = None, store: str | Path | None = None) -> Listing:
@@ -52,7 +54,10 @@ def history(
     log: Log = "runs" if runs else "approvals" if approvals else "findings"
     with open_store(store) as opened:
         entries = opened.log(log, _days_ago(days), _named(connection))
-    if log != "findings":
+    if log == "approvals":
+        return Listing(log, entries)
+    entries = [_listed(entry) for entry in entries]
+    if log == "runs":
         return Listing(log, entries)
     # A finding that an earlier release saved lacks these fields.
     return Listing("anomalies", [entry | {name: entry.get(name) for name in _WHERE_AND_WHEN} for entry in entries])
@@ -66,18 +71,31 @@ def dashboard(
     store: str | Path | None = None,
 ) -> Path:
     """Write one HTML page of each table's health and history: of every scope, unless a connection is passed."""
-    from tieout.render.dashboard import TableHistory, to_dashboard
+    from tieout.render.dashboard.page import to_dashboard
+    from tieout.render.dashboard.tables import TableHistory
 
     since, scope, path = _days_ago(days), _named(connection), Path(out).absolute()
     with open_store(store) as opened:
         if path.resolve() == opened.path.resolve():
             raise TieoutError("usage", "--out names the store itself. Name another file.")
+        checked = opened.checked(scope)
+        columns = {
+            (own, profile["table"]): profile["columns"]
+            for own in {health["scope"] for _, health in checked}
+            for profile in profiles(own, opened.scope(own))
+        }
         tables = (
-            TableHistory(health, opened.readings(health["scope"], table, since))
-            for table, health in opened.checked(scope)
+            TableHistory(
+                health,
+                columns.get((health["scope"], health["table"]), ()),
+                opened.readings(health["scope"], table, since),
+            )
+            for table, health in checked
         )
-        logs = {log: opened.log(log, since, scope) for log in get_args(Log)}
-        write_text(path, to_dashboard(tables, **logs, days=days, now=timestamp(settings.now())))
+        # What has happened since a table's last check bears on its health, however few days were asked for.
+        reach = min([since, *(health["checked_at"] for _, health in checked)])
+        logs = {log: opened.log(log, reach, scope) for log in get_args(Log)}
+        write_text(path, to_dashboard(tables, **logs, days=days, since=since, now=timestamp(settings.now())))
     return path
 
 
@@ -85,6 +103,10 @@ def prune(*, days: int = 30, connection: str | None = None, store: str | Path | 
     """Drop the runs, findings and readings from before the last ``days``, and return their number."""
     with open_store(store) as opened:
         return opened.prune(Prune(_days_ago(days), _named(connection)))
+
+
+def _listed(entry: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in entry.items() if name not in _FOR_THE_DASHBOARD}
 
 
 def _named(connection: str | None) -> str | None:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 from tieout import settings
 from tieout.gate import learn
+from tieout.gate.checks.standing import with_since
 from tieout.gate.checks.structure import removed_table
 from tieout.gate.collect.database import Database
 from tieout.gate.collect.reader import TableReader
@@ -77,9 +78,11 @@ def propose(
 
     health, changes = [], []
     if checked := acceptance.checked:
-        standing = [found for found in checked.findings if found not in acceptance.accepted]
+        own, first_raised = config.of(name, database.default_schema), stored.first_raised.get(name, {})
+        left = [replace(found, table=label) for found in checked.findings if found not in acceptance.accepted]
+        standing = [with_since(own.muted(own.graded(found), now.date()), first_raised, now) for found in left]
         # No rule is tested here, so a table that failed one stays as its last check left it.
-        if not any(one.type == "rule_failed" for one in stored.first_raised.get(name, {})):
+        if not any(one.type == "rule_failed" for one in first_raised):
             health.append(health_of(TableOutcome(name=name, label=label, findings=standing, checked=checked)))
     else:
         changes.append("The table is gone, and its baseline is forgotten.")

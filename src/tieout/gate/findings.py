@@ -1,8 +1,8 @@
 """The gate's findings: their types, their hints, and how a check makes one."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple, Self
 
 from tieout.model.findings import Finding, Reading, Severity
 
@@ -63,6 +63,23 @@ class Segment:
         return {"column": self.column, "value": self.value, **shares}
 
 
+class TrendPoint(NamedTuple):
+    at: float
+    value: float
+    low: float | None
+    high: float | None
+
+
+class Trend(NamedTuple):
+    """What led up to a finding, where the table's readings do not hold it."""
+
+    of: Literal["segment", "segment_range", "past"]
+    """A segment with the band that was expected, a segment with its earlier range, or the table's past."""
+    metric: str
+    fault_at: float
+    points: tuple[TrendPoint, ...]
+
+
 @dataclass(frozen=True, kw_only=True)
 class GateFinding(Finding):
     """A finding with the range that was expected, where and when its rows are, and a query that shows them."""
@@ -79,6 +96,9 @@ class GateFinding(Finding):
     """The name of the rule that failed."""
     sample: Sequence[Mapping[str, str | None]] | None = None
     """Some of its rows, if ``show`` asked for them."""
+    muted_from: Severity | None = None
+    """The severity that it would have without its mute."""
+    trend: Trend | None = field(default=None, compare=False, repr=False)
 
     def without_shown_values(self) -> Self:
         """The finding as it may be stored or sent: without what ``show`` looked up."""
@@ -91,7 +111,17 @@ class GateFinding(Finding):
         fields = super().to_dict() | {"segment": self.segment.to_dict() if self.segment else None}
         if self.sample is None:
             del fields["sample"]
+        del fields["muted_from"], fields["trend"]
         return fields
+
+    def to_record(self) -> dict[str, Any]:
+        """What the store keeps: the JSON without shown values, and the mute and the trend if there are any."""
+        record = self.without_shown_values().to_dict()
+        if self.muted_from:
+            record["muted_from"] = self.muted_from
+        if self.trend:
+            record["trend"] = self.trend._asdict()
+        return record
 
 
 class NotChecked(NamedTuple):

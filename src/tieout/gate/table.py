@@ -8,10 +8,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from tieout.gate import learn
-from tieout.gate.checks.metrics import chart_points
+from tieout.gate.checks.metrics import chart_points, profile_points
 from tieout.gate.checks.past import judge_past
 from tieout.gate.checks.rewrites import told_once
 from tieout.gate.checks.table import judge_table
+from tieout.gate.checks.trends import past_trend, with_segment_trend
 from tieout.gate.collect.batch_scan import collect_batches, count_hours, list_statements
 from tieout.gate.collect.evidence import with_evidence
 from tieout.gate.collect.past import list_past_statement, read_past
@@ -120,7 +121,7 @@ def check_table(reader: TableReader, stored: Baseline | None, context: RunContex
             *judgement.not_checked,
             *reader.hidden_data(),
         ],
-        points=judgement.points,
+        points=judgement.points or list(profile_points(scan.profile)),
         batches=[
             ChartedBatch(plan.at, plan.rows, chart_points(one.measured.batch, one.judgement.points))
             for one in judgement.batches
@@ -152,10 +153,15 @@ def _findings(
     context: RunContext,
 ) -> list[GateFinding]:
     """Every finding with its evidence, the gravest first."""
-    findings = with_evidence(reader, judgement, observation, baseline, context)
+    evidenced = with_evidence(reader, judgement, observation, baseline, context)
+    findings = [
+        with_segment_trend(located._replace(finding=found), judgement.batches, baseline)
+        for located, found in zip(judgement.findings, evidenced, strict=True)
+    ]
     for rewrite in of_past.rewrites:
         if observation.past and rewrite.is_told_as_history:
-            findings.append(with_rows_shown(reader, rewrite, observation.past.grid, observation, baseline, context))
+            found = with_rows_shown(reader, rewrite, observation.past.grid, observation, baseline, context)
+            findings.append(replace(found, trend=past_trend(rewrite, observation.past)))
     return sorted(findings, key=lambda found: -SEVERITY_RANK[found.severity])
 
 

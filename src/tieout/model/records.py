@@ -129,6 +129,8 @@ class Save:
     default_schema: str
     at: str
     record: Mapping[str, Any] | None = None
+    outcome: Mapping[str, Any] | None = None
+    """The run's ``anomalies`` and ``errors``, which are kept with its record and are no part of it."""
     approval: Mapping[str, Any] | None = None
     findings: Sequence[Mapping[str, Any]] = ()
     lessons: Sequence[BaselineUpdate] = ()

@@ -7,6 +7,7 @@ from typing import Literal
 from tieout.model.findings import SEVERITY_RANK
 from tieout.model.names import printable
 from tieout.model.records import FindingId
+from tieout.notify.links import link_to
 from tieout.render.outcome import Json, errors, findings, headline, place, told
 
 _RANK = SEVERITY_RANK | {"ERROR": len(SEVERITY_RANK)}
@@ -54,6 +55,11 @@ class Announcement:
     command: str
     result: Json
     events: list[Event]
+    dashboard: str | None = None
+    """Where the dashboard is published."""
+
+    def link(self, event: Event) -> str | None:
+        return self.dashboard and link_to(self.dashboard, event.problem.table, self.result.get("scope"))
 
     @property
     def title(self) -> str:
@@ -61,7 +67,12 @@ class Announcement:
         return printable(f"{headline(self.result)} ({self.command}{f' on {scope}' if scope else ''})")
 
     def lines(self) -> list[str]:
-        lines = [str(event) for event in self.events]
+        lines, linked = [], set()
+        for event in self.events:
+            lines.append(str(event))
+            if (link := self.link(event)) and link not in linked:
+                linked.add(link)
+                lines.append(link)
         if guess := self.result.get("explanation"):
             lines.append(printable(f"A language model's guess ({guess['model']}): {' '.join(guess['text'].split())}"))
         return lines

@@ -12,7 +12,7 @@ from tieout.model.errors import TieoutError
 from tieout.model.output import to_json
 from tieout.notify import delivery
 from tieout.notify.delivery import Undelivered
-from tieout.notify.news import Announcement
+from tieout.notify.news import Announcement, Event
 from tieout.render.escaping import escape
 from tieout.render.outcome import Json, findings
 
@@ -94,10 +94,14 @@ def _plain(announcement: Announcement) -> Json:
         "command": announcement.command,
         "scope": result.get("scope"),
         "passed": result["passed"],
-        "events": [{"change": event.change, **vars(event.problem)} for event in announcement.events],
+        "events": [_event(event, announcement.link(event)) for event in announcement.events],
         "anomalies": findings(result),
         "explanation": result.get("explanation"),
     }
+
+
+def _event(event: Event, link: str | None) -> Json:
+    return {"change": event.change, **vars(event.problem), **({"link": link} if link else {})}
 
 
 def _fitted(

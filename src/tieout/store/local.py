@@ -86,9 +86,15 @@ class Store:
             return [json.loads(body) for *_, body in _select(db, wanted, {"since": since, "scope": scope})]
 
     def readings(self, scope: str, table: TableId, since: str = "") -> list[StoredReading]:
-        """One table's measures over time: each series in turn, oldest first."""
+        """One table's measures over time: each series in turn, oldest first.
+
+        A table that is unchanged saves no reading, so the one that was in force at ``since`` is given too.
+        """
+        in_force = f"SELECT max(at) FROM readings WHERE {_ONE_TABLE} AND series = 'table' AND at <= ?"
+        is_wanted = f"at >= ? OR (series = 'table' AND at = ({in_force}))"
         with self._reading("readings") as db:
-            rows = _select(db, f"readings WHERE {_ONE_TABLE} AND at >= ? ORDER BY series, at", [scope, *table, since])
+            wanted = f"readings WHERE {_ONE_TABLE} AND ({is_wanted}) ORDER BY series, at"
+            rows = _select(db, wanted, [scope, *table, since, scope, *table, since])
         return [StoredReading(series, at, n, *unpack_points(points)) for _, _, _, series, at, _, n, points in rows]
 
     # Writing
@@ -97,7 +103,8 @@ class Store:
         """``check`` raises if the run was stopped meanwhile, and then nothing is saved."""
         with self._writing("quick_check") as db:
             stamp = (save.scope, save.at)
-            for log, body in (("runs", save.record), ("approvals", save.approval)):
+            record = save.record and {**save.record, "outcome": save.outcome}
+            for log, body in (("runs", record), ("approvals", save.approval)):
                 if body is not None:
                     _insert(db, log, save.run_id, *stamp, to_json(body))
             for position, finding in enumerate(save.findings):

@@ -9,6 +9,7 @@ from tieout.gate.findings import finding
 from tieout.gate.state.baseline import LONG_HISTORY
 from tieout.gate.state.batch import Part, RowView
 from tieout.gate.state.judgement import Metric
+from tieout.gate.state.profile import NEAR_UNIQUE
 from tieout.model.findings import Severity
 
 # Among fewer values than this, all can be distinct by chance.
@@ -36,7 +37,7 @@ def cardinality(series: Series) -> Outcomes:
         return
     yield Metric(series.column, "distinct_count")
     usual_ratio = median([old_distinct / old_values for old_distinct, old_values in past])
-    if usual_ratio < fixed.NEAR_UNIQUE or values < _FEWEST_TO_BE_UNIQUE:
+    if usual_ratio < NEAR_UNIQUE or values < _FEWEST_TO_BE_UNIQUE:
         yield Metric(series.column, "distinct_ratio")
 
     recent = past[-RECENT_BATCHES:]

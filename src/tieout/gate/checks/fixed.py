@@ -9,7 +9,7 @@ from tieout.gate.checks.series import SLACK, rounding_error
 from tieout.gate.config import TableConfig
 from tieout.gate.findings import GateFinding, amount, finding
 from tieout.gate.state.judgement import Judgement
-from tieout.gate.state.profile import ColumnProfile, Profile
+from tieout.gate.state.profile import NEAR_UNIQUE, ColumnProfile, Profile
 from tieout.model.findings import Severity
 from tieout.model.records import Point
 
@@ -25,8 +25,6 @@ GROWTH_PERCENT = Limits(100.0, 300.0)
 NULL_POINTS = Limits(10.0, 30.0)
 DEVIATIONS = 3.0
 CARDINALITY_PERCENT = 50.0
-NEAR_UNIQUE = 0.9
-"""From this ratio on, distinct values grow with the rows. So their ratio is judged, and not their count."""
 
 # A column that is named as a key and was unique in this many rows is one. A few stray repeats prove nothing.
 _ROWS_TO_PROVE_A_KEY = 100

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from tieout.gate.state.batch import Batch, RowView
 from tieout.gate.state.column import ColumnState
-from tieout.gate.state.profile import FEWEST_IN_A_MEAN
+from tieout.gate.state.profile import FEWEST_IN_A_MEAN, NEAR_UNIQUE, Profile
 from tieout.model.records import Point
 
 Share = Callable[[ColumnState], tuple[float, float] | None]
@@ -81,6 +81,19 @@ def chart_points(batch: Batch, judged: Sequence[Point]) -> list[Point]:
     """Every metric of a batch. One that was not judged, for want of a past, has no band."""
     by_metric = {(point.column, point.metric): point for point in (*_measured(batch), *judged)}
     return list(by_metric.values())
+
+
+def profile_points(profile: Profile) -> Iterator[Point]:
+    """The metrics of a table that was compared with nothing. They are where its charts start."""
+    for name, column in profile.columns.items():
+        if column.rows:
+            yield Point(name, "null_rate", column.null_rate)
+        if column.mean is not None and not column.mean_is_private:
+            yield Point(name, "mean", column.mean)
+        if column.distinct_ratio and column.distinct_ratio >= NEAR_UNIQUE:
+            yield Point(name, "distinct_ratio", column.distinct_ratio)
+        elif column.distinct:
+            yield Point(name, "distinct_count", column.distinct)
 
 
 def _measured(batch: Batch) -> Iterator[Point]:

@@ -26,7 +26,7 @@ _WIDER_FOR_OTHER_ROWS = 2
 # A segment shares in a fault as far as it is off by more than this many standard deviations.
 _ORDINARY_DEVIATIONS = 2.5
 # The exponential of a larger number could overflow.
-_LARGEST_LOGARITHM = 200
+LARGEST_LOGARITHM = 200
 
 
 class _Level(NamedTuple):
@@ -94,6 +94,15 @@ def _levels(batch: Batch, segments: Segments, column: str) -> dict[str, _Level]:
     }
 
 
+def gap_of(batch: Batch, divider: str, tag: str, column: str) -> float | None:
+    """How far a segment's mean logarithm is from that of the other rows. It is None if that was not measured."""
+    segments = batch.inside.segments.get(divider)
+    if segments is None or column not in segments.tallies:
+        return None
+    level = _levels(batch, segments, column).get(tag)
+    return level.gap if level else None
+
+
 def _far_from_usual(levels: Mapping[str, _Level], past: Past, column: str) -> list[str]:
     """A quick test, which spares most segments a forecast."""
     earlier = [(then.places, then.of(column, Tally.SIZED), then.of(column, Tally.MEAN_LOG)) for _, then in past]
@@ -142,7 +151,7 @@ def _odd_scale(series: Series, now: Segments, tag: str, level: _Level, histories
 
     shift = level.gap - expected.centre
     is_sure = abs(shift) >= max(log(SURE_FACTOR), FAR_OUTSIDE * reach)
-    factor, low, high = (exp(min(one, _LARGEST_LOGARITHM)) for one in (shift, -reach, reach))
+    factor, low, high = (exp(min(one, LARGEST_LOGARITHM)) for one in (shift, -reach, reach))
     fault = max(_excess(level, own), (abs(shift) - reach) * level.size)
     return Odd(tag, now.rows[now.places[tag]], 1.0, factor, (low, high), fault, shift**2 * level.size, is_sure)
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from math import isclose
 from typing import Literal
 
+NEAR_UNIQUE = 0.9
+"""From this ratio on, distinct values grow with the rows. So their ratio is judged, and not their count."""
 FEWEST_IN_A_MEAN = 5
 """The mean of fewer values tells too much of single rows, so it is judged but never shown."""
 # Floats that are added in another order differ in their last digits.

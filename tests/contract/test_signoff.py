@@ -185,6 +185,40 @@ def test_a_green_page_does_not_outlive_an_interruption(sign, monkeypatch):
     assert "It could not be checked" in page_text()
 
 
+def test_green_reports_are_withdrawn_before_a_run_that_may_be_killed(sign, monkeypatch):
+    command = files(SAME, SAME) + " --junit out.xml"
+    assert sign(command).code == 0
+    assert sign(f"{command} --dry-run").code == 0
+    assert "It ties out" in page_text()
+    meanwhile = []
+
+    def look(*_):
+        meanwhile.extend([page_text(), Path("out.xml").read_text()])
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("tieout.api.reconcile.reconcile_pair", look)
+    sign(command)
+    assert ["The run has not finished" in report for report in meanwhile] == [True, True]
+
+
+def test_a_stray_word_does_not_reach_the_page(sign):
+    assert sign(files(SAME, SAME) + " --param pin hunter2").code == 1
+    assert "belong to no flag" in page_text()
+    assert "hunter2" not in page_text()
+
+
+@pytest.mark.parametrize("kind", ["junit", "markdown"])
+@pytest.mark.parametrize("path", ["s.csv", "link"])
+def test_no_other_report_overwrites_an_input(sign, kind, path):
+    command = files(SAME, SAME) + f" --{kind} {path}"
+    Path("link").symlink_to("s.csv")
+    assert "would overwrite" in sign(command).err
+    assert sign(f"{command} --rwos").code == 1
+    with pytest.raises(tieout.TieoutError, match="would overwrite"):
+        getattr(tieout.reconcile(source="s.csv", target="t.csv"), f"write_{kind}")(path)
+    assert Path("s.csv").read_text() == SAME
+
+
 def test_a_command_without_the_flag_leaves_the_file_alone(cli):
     saved(PAGE, "<!doctype html>kept")
     assert cli("status", "--html", PAGE).code == 1

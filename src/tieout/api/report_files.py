@@ -6,8 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from tieout.model.errors import TieoutError
-from tieout.model.output import write_text
-from tieout.render.page_file import require_free_for_a_page, write_page
+from tieout.render.overwriting import (
+    has_content,
+    require_free_for_a_page,
+    require_free_for_a_report,
+    write_page,
+    write_report,
+)
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,14 @@ class ReportFiles:
         """Refuse before a long run what would be refused after it."""
         if self.html is not None:
             require_free_for_a_page(self.html)
+        for path in filter(None, (self.junit, self.markdown)):
+            require_free_for_a_report(path)
+
+    def withdraw_earlier(self) -> None:
+        """A run that is killed can write nothing, so an earlier run's reports are replaced before it begins."""
+        earlier = (path if path and has_content(path) else None for path in (self.junit, self.markdown, self.html))
+        unfinished = TieoutError("cancelled", "The run has not finished: it is still going, or it was killed.")
+        ReportFiles(self.command, *earlier).write_error(unfinished)
 
     def write(self, result: Mapping[str, Any]) -> None:
         for write in (self._write_junit, self._write_markdown, self._write_html):
@@ -38,13 +51,13 @@ class ReportFiles:
         if self.junit is not None:
             from tieout.render.junit import to_junit
 
-            write_text(self.junit, to_junit(result, self.command))
+            write_report(self.junit, to_junit(result, self.command))
 
     def _write_markdown(self, result: Mapping[str, Any]) -> None:
         if self.markdown is not None:
             from tieout.render.markdown import to_markdown
 
-            write_text(self.markdown, to_markdown(result))
+            write_report(self.markdown, to_markdown(result))
 
     def _write_html(self, result: Mapping[str, Any]) -> None:
         if self.html is not None:

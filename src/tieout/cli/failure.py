@@ -44,7 +44,14 @@ def replace_reports(error: BaseException, arguments: Sequence[str], command: cli
     if paths:
         from tieout.api.report_files import ReportFiles
 
-        ReportFiles(arguments[0] if command else "tieout", **paths).write_error(as_tieout_error(error))
+        ReportFiles(arguments[0] if command else "tieout", **paths).write_error(_without_stray_words(error))
+
+
+def _without_stray_words(error: BaseException) -> TieoutError:
+    """A report is passed on, and a word that no flag took may be a private value that lacked its quotes or its =."""
+    if isinstance(error, click.UsageError) and error.message.startswith("Got unexpected extra argument"):
+        return TieoutError("usage", "The command has words that belong to no flag. Check its quotes.")
+    return as_tieout_error(error)
 
 
 def as_tieout_error(error: BaseException) -> TieoutError:

@@ -49,6 +49,8 @@ def alerting(command: Command) -> Command:
         publish = Publisher(click.get_current_context().command.name or "", _warn, **own)
         try:
             publish.files.check_paths()
+            if not flags.get("dry_run"):
+                publish.files.withdraw_earlier()
             code = command(publish=publish, **flags)
         except (Exception, KeyboardInterrupt) as error:
             # Whoever interrupts a run needs no alert.

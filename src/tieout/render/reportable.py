@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from tieout.model.errors import TieoutError
-from tieout.model.output import write_text
 from tieout.render.lines import Line, as_text
 from tieout.render.outcome import Json
-from tieout.render.page_file import write_page
+from tieout.render.overwriting import write_page, write_report
 
 
 class Reportable(ABC):
@@ -61,12 +60,12 @@ class Reportable(ABC):
     def write_markdown(self, path: str | Path) -> None:
         from tieout.render.markdown import to_markdown
 
-        write_text(path, to_markdown(self._checked()))
+        write_report(path, to_markdown(self._checked()))
 
     def write_junit(self, path: str | Path) -> None:
         from tieout.render.junit import to_junit
 
-        write_text(path, to_junit(self._checked(), self._command))
+        write_report(path, to_junit(self._checked(), self._command))
 
     def _checked(self) -> Json:
         if self._is_dry_run:

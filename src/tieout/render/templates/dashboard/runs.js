@@ -18,6 +18,11 @@ function runWords(run) {
   return [run.started_at, run.command, verdictOf(run), run.run_id, ...run.errors, ...found].join(" ").toLowerCase();
 }
 
+function queryToCopy(sql) {
+  const text = Object.assign(element("pre", "", sql), { tabIndex: 0 });
+  return element("div", "to-copy", element("span", "muted", "Its rows"), text, button("copy", "Copy", null));
+}
+
 function runDetails(run, names) {
   const onThePage = new Set(tables.filter((one) => one.dataset.scope === run.scope).map((one) => one.dataset.table));
   const named = (table, text = table) => (onThePage.has(table) ? linkTo(table, run.scope, text) : element("span", "", text));
@@ -26,8 +31,7 @@ function runDetails(run, names) {
     const badge = element("span", `badge ${tone}`, found.severity[0] + found.severity.slice(1).toLowerCase());
     const head = element("p", "", badge, " ", named(found.table, found.place), " ", element("code", "", found.type));
     const item = element("li", `finding ${tone}`, head, element("p", "message", found.message));
-    const query = [element("span", "muted", "Its rows"), element("pre", "", found.sql), button("copy", "Copy", null)];
-    if (found.sql) item.append(element("div", "to-copy", ...query));
+    if (found.sql) item.append(queryToCopy(found.sql));
     return item;
   });
   const unlisted = run.critical + run.warning + run.info - findings.length;

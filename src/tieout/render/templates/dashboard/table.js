@@ -57,7 +57,7 @@ async function fill(table) {
   if (!sections.length) return;
   const everyColumn = button("more every-column", "Show every column", () => narrow(table, []));
   everyColumn.hidden = true;
-  holder.append(element("h3", "", "Measures"), element("small", "muted", KEY), ...sections, everyColumn);
+  holder.append(element("h3", "", "Measures"), element("small", "key muted", KEY), ...sections, everyColumn);
 }
 
 function filled(table) {

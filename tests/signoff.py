@@ -12,6 +12,16 @@ const width = document.documentElement.clientWidth;
 const isCut = (e) => e.getBoundingClientRect().right > width + 1 || e.scrollWidth > e.clientWidth + 1;
 return [...document.querySelectorAll("td, pre, li, dd, .wide")].filter(isCut).map((e) => e.textContent);
 """
+# Each figure that runs over two lines.
+BROKEN_FIGURES = """
+const lines = (e) => {
+  const range = new Range();
+  range.selectNodeContents(e);
+  return [...range.getClientRects()].map((box) => box.top);
+};
+const figures = [...document.querySelectorAll("td.n")].filter((e) => /^[-+0-9,.%]+$/.test(e.textContent.trim()));
+return figures.filter((e) => new Set(lines(e)).size > 1).map((e) => e.textContent);
+"""
 
 
 def page_text(path=PAGE):
@@ -26,3 +36,4 @@ def assert_sound(browser):
     assert browser.get_log("browser") == []
     assert browser.execute_script("return performance.getEntriesByType('resource')") == []
     assert browser.execute_script(CUT_OFF) == []
+    assert browser.execute_script(BROKEN_FIGURES) == []

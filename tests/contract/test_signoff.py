@@ -75,6 +75,33 @@ def test_a_run_without_rows_names_the_columns_of_both_sides_that_it_left_out(sig
     assert "Not compared: 3 columns id, name, extra" in page.texts(".left-out li")
 
 
+@pytest.mark.parametrize(
+    ("flags", "target", "headline"),
+    [
+        ("", SAME, "It ties out"),
+        ("--exclude name", "id,name\n1,x\n2,y\n", "It ties out, on the terms below"),
+        ("--ignore-case", "id,name\n1,A\n2,B\n", "It ties out, on the terms below"),
+        ("--where name='a'", "id,name\n1,a\n", "It ties out, on the terms below"),
+    ],
+)
+def test_only_equal_tables_get_the_plain_headline(sign, page, flags, target, headline):
+    assert sign(f"{files(SAME, target)} --key id --rows {flags}").code == 0
+    page.visit(PAGE)
+    assert page.texts("h1") == [headline]
+
+
+def test_one_thorough_pair_does_not_speak_for_a_suite(sign, page):
+    whole = {"source": saved("s.csv", SAME), "target": saved("t.csv", SAME), "rows": True}
+    counted = {"source": "s.csv", "target": saved("other.csv", "id,name\n8,x\n9,y\n")}
+    empty = {"name": "void", "source": saved("a.csv", "id\n"), "target": saved("b.csv", "id\n"), "rows": True}
+    sign(suite(whole, counted))
+    assert "It ties out, but not every pair's rows were compared" in page_text()
+    sign(suite(whole, empty))
+    page.visit(PAGE)
+    assert page.texts("h1") == ["It ties out, on the terms below"]
+    assert page.texts("main > .terms .left-out b") == ["Empty on both sides: 1 pair", "Completeness, in 2 pairs"]
+
+
 def test_two_empty_sides_do_not_get_a_green_page(sign, page):
     sign(files("id,name\n", "id,name\n") + " --rows")
     page.visit(PAGE)
@@ -100,6 +127,13 @@ def test_a_query_is_on_the_page_in_the_json_and_in_the_record(sign, page, shop, 
     page.visit(PAGE)
     assert page.texts("pre") == [query]
     assert "Whatever the source's query leaves out" in page.texts(".left-out b")
+
+
+def test_the_blanks_in_a_literal_are_shown_as_they_were_given(sign, page):
+    sign(files(SAME, SAME) + " --rows", "--transform", "name=replace(name, '  ',\n  ' ')", "--where", "name <> 'a  b'")
+    page.visit(PAGE)
+    assert page.all(".forgiven b")[0].text == "--transform name=replace(name, '  ', ' ')"
+    assert page.all(".left-out span")[0].text == "name <> 'a  b'"
 
 
 def test_no_credential_in_sql_or_in_a_parameter_reaches_a_report(sign, shop):
@@ -356,3 +390,26 @@ def test_a_dbt_diff_has_a_page(cli, page, shop):
     assert 'note "planted1" "planted2"' in page_text()
     cli(*flags, "--selcet=same")
     assert "It could not be checked" in page_text()
+
+
+def test_a_dbt_diff_claims_no_more_than_it_compared(cli, page, shop):
+    project = Artifacts(shop)
+    project.model("void", "SELECT 1 AS id LIMIT 0", "SELECT 1 AS id LIMIT 0")
+    project.model("cased", "SELECT 'a' AS name", "SELECT 'A' AS name")
+    project.model("retyped", "SELECT 1 AS id, 5 AS v, 1 AS old", "SELECT 1 AS id, [5] AS v")
+    amounts = "SELECT if(n = 0, {}, 0) AS amount FROM range(50) AS numbers (n)"
+    project.model("large", amounts.format("1443069.88"), amounts.format("1443109.00"))
+    project.write()
+
+    def visit(*flags):
+        cli("dbt-diff", "--state=state", "--connection", shop.url, "--html", PAGE, *flags)
+        page.visit(PAGE, width=PHONE)
+
+    visit("--select=void")
+    assert page.texts("header.warn h1") == ["There was nothing to compare"]
+    visit("--select=cased", "--ignore-case")
+    assert page.texts("h1") == ["The compared models match production, on the terms below"]
+    visit()
+    assert page.texts(".left-out b") == ["Empty on both sides: 1 model", "v, old not compared"]
+    assert page.texts(".changes td")[-3:-1] == ["1,443,069.88", "1,443,109.00"]
+    assert_sound(page)

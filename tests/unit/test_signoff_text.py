@@ -11,7 +11,15 @@ from tieout.sql.shown import shown_sql
     [
         ("postgres", "SELECT a -- hunter2\n  FROM t /* hunter2 */ WHERE b", "SELECT a\n  FROM t WHERE b"),
         ("postgres", "pgp_sym_decrypt(card, $k$hunter2$k$) = lower('A')", "pgp_sym_decrypt(card, '***') = lower('A')"),
-        ("postgres", "a = 'x://u:hunter2@h' AND b = 'me@example.test'", "a = 'x://h' AND b = 'me@example.test'"),
+        (
+            "postgres",
+            "a = 'x://u:hunter2@h' AND b = 'me@example.test'",
+            "a = 'x://h' /* cut */ AND b = 'me@example.test'",
+        ),
+        ("postgres", "url = 'http://h/p?page=2'", "url = 'http://h/p' /* cut */"),
+        ("postgres", "pwd BETWEEN 'a' AND 'hunter2' AND b = 'c'", "pwd BETWEEN '***' AND '***' AND b = 'c'"),
+        ("postgres", "pwd IN (SELECT 'hunter2' FROM t) OR b = 'c'", "pwd IN (SELECT '***' FROM t) OR b = 'c'"),
+        ("postgres", "pwd = 471100 OR length(pwd) > 8 OR b = 2030", "pwd = '***' OR length(pwd) > 8 OR b = 2030"),
         ("postgres", "api_key::text = E'hunter2' OR a = 'b'", "api_key::text = '***' OR a = 'b'"),
         ("postgres", "'hunter2' = u.password OR a = 'b'", "'***' = u.password OR a = 'b'"),
         ("postgres", "md5(password) = md5('hunter2') AND a = 'b'", "md5(password) = md5('***') AND a = 'b'"),

@@ -13,6 +13,7 @@ from tieout.recon.opening.session import Session
 from tieout.recon.request import ReconcileRequest
 from tieout.recon.result import Parameter
 from tieout.recon.roles import ROLES
+from tieout.render.caveats import on_one_line
 
 if TYPE_CHECKING:
     from tieout.sql.shown import ShownSql
@@ -38,15 +39,16 @@ class Terms:
     def transforms(self) -> Iterator[str]:
         for role, flag in enumerate(TRANSFORM_FLAGS):
             for name, expression in transforms_of(self._request, role).items():
-                yield f"{flag} {name}={' '.join(self._shown(str(expression), role).text.split())}"
+                yield f"{flag} {name}={on_one_line(self._shown(str(expression), role).text)}"
 
     def parameters(self) -> Iterator[Parameter]:
         secret = {name for role in range(len(ROLES)) for sql in self._all_sql(role) for name in sql.secret_parameters}
         for name, value in assigned(self._request.param, "--param").items():
-            if not self._request.show_params or name in secret or names_a_secret(name):
+            holds_a_credential = without_credentials(str(value)) != str(value)
+            if not self._request.show_params or name in secret or names_a_secret(name) or holds_a_credential:
                 yield Parameter(name, None, withheld=True)
             else:
-                yield Parameter(name, None if value is None else without_credentials(str(value)), withheld=False)
+                yield Parameter(name, None if value is None else str(value), withheld=False)
 
     def reading(self) -> Iterator[str]:
         """The flags that say how files and naive times are read, as they would be typed."""

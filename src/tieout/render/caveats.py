@@ -8,6 +8,11 @@ from tieout.render.reconciliation import cell, repair_sentence
 _MOST_NAMED = 5
 
 
+def on_one_line(sql: str) -> str:
+    """Blanks within a line are kept, since they may be inside a literal."""
+    return " ".join(filter(None, (line.strip() for line in sql.split("\n"))))
+
+
 def not_compared_phrase(names: Sequence[str]) -> str:
     rest = len(names) - _MOST_NAMED
     return f"{', '.join(names[:_MOST_NAMED])}{f' and {rest:,} more' if rest > 0 else ''} not compared"
@@ -18,7 +23,7 @@ def scope_phrases(source: Json, target: Json, *, compares_rows: bool) -> list[st
     sides = {"source": source, "target": target}
     phrases = [f"the {role} is a query" for role, side in sides.items() if side["query"]]
     filters = dict.fromkeys(side["where"] for side in sides.values() if side["where"])
-    phrases += [f"only rows where {' '.join(where.split())}" for where in filters]
+    phrases += [f"only rows where {on_one_line(where)}" for where in filters]
     return phrases if compares_rows else [*phrases, "rows not compared one by one"]
 
 

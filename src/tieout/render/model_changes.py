@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 
 from tieout.render.outcome import Json, counted
-from tieout.render.reconciliation import cell, change_text, figure
+from tieout.render.reconciliation import at_one_scale, cell, change_text
 
 Line = tuple[str, str]
 """A label, and its text."""
@@ -109,7 +109,8 @@ def _totals(total: Json | None) -> list[str]:
     percent = total["change_pct"]
     change = "" if percent is None else f"{percent:+,}%" if percent else "0%"
     # Rounding must not make two totals look the same, unless they are.
-    return [*map(figure, both if short[0] == short[1] and both[0] != both[1] else short), change]
+    shown = both if short[0] == short[1] and both[0] != both[1] else short
+    return [*at_one_scale([Decimal(number) for number in shown], 0), change]
 
 
 def _shortened(number: Decimal | int | str) -> Decimal | int | str:

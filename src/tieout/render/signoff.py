@@ -12,6 +12,7 @@ from tieout.render.pages import PAGES
 from tieout.render.visible import LONG_TEXT, Parts, split_at_change, visible
 
 _LONGEST_RUNNING_TITLE = 80
+_ON_TERMS = ", on the terms below"
 
 
 def to_signoff(result: Json) -> str:
@@ -46,14 +47,17 @@ def _headline(result: Json) -> tuple[str, str]:
     if not result["passed"]:
         differs = any(not pair["passed"] and "error" not in pair for pair in pairs)
         return "It does not tie out" if differs else "Not every pair could be checked", "bad"
-    if not any(pair[role]["row_count"] for pair in pairs for role in ("source", "target")):
+    if all(map(signoff_terms.is_empty_pair, pairs)):
         return "There was nothing to compare", "warn"
     words = "The selected pairs tie out" if result.get("skipped") else "It ties out"
     if any(map(signoff_terms.forgiven_rows, pairs)):
         return f"{words}, with differences forgiven", "good"
     if not any(pair["rows"] for pair in pairs):
         return f"{words}, but rows were not compared", "good"
-    return words, "good"
+    if not all(pair["rows"] for pair in pairs):
+        return f"{words}, but not every pair's rows were compared", "good"
+    has_terms = result.get("uncovered") or any(map(signoff_terms.has_terms, pairs))
+    return words + (_ON_TERMS if has_terms else ""), "good"
 
 
 def _diff_headline(diff: Json) -> tuple[str, str]:
@@ -61,12 +65,14 @@ def _diff_headline(diff: Json) -> tuple[str, str]:
     statuses = {model["status"] for model in diff["results"]}
     if "error" in statuses:
         return "Not every model could be compared", "bad"
-    if not statuses:
+    if all(map(signoff_terms.is_empty_model, diff["results"])):
         return "There was nothing to compare", "warn"
     if statuses != {"identical"}:
         return "The build differs from production", "warn" if diff["passed"] else "bad"
     is_whole = not diff["skipped"] and not diff["not_built"]
-    return "The build matches production" if is_whole else "The compared models match production", "good"
+    words = "The build matches production" if is_whole else "The compared models match production"
+    has_terms = any(model["in_force"] or signoff_terms.is_empty_model(model) for model in diff["results"])
+    return words + (_ON_TERMS if has_terms else ""), "good"
 
 
 def _marked(value: object, other: object) -> Parts:

@@ -11,6 +11,7 @@ from tieout.render.caveats import not_compared_phrase, scope_phrases, uncovered_
 from tieout.render.outcome import Json, counted
 
 _ROLES = ("source", "target")
+_WITHOUT_COMPLETENESS = "A row lost on both sides would still match."
 # The first pattern that matches the start of a phrase explains it.
 _LEFT_OUT = {
     "--exclude ": "Columns whose names match were not compared.",
@@ -66,9 +67,12 @@ def of_suite(suite: Json) -> Terms:
     left_out = [
         *_named("Skipped by --select", suite["skipped_pairs"], "pair"),
         *_named("Not compared", [pair["name"] for pair in suite["results"] if "source" not in pair], "pair"),
+        *_named("Empty on both sides", [pair["name"] for pair in ran if is_empty_pair(pair)], "pair"),
         *map(Term, uncovered_sentences(suite)),
     ]
     narrowing, forgiven = _sorted_by_name(ran)
+    if unchecked := sum(pair["completeness"] == "not_checked" for pair in ran):
+        narrowing.append(Term(f"Completeness, in {counted(unchecked, 'pair')}", _WITHOUT_COMPLETENESS))
     return Terms(compared, [*left_out, *narrowing], forgiven)
 
 
@@ -81,13 +85,29 @@ def of_diff(diff: Json) -> Terms:
     left_out = [
         *_named("Could not be compared", names("error"), "model"),
         *_named("On one side only", names("new", "removed"), "model"),
+        *_named("Empty on both sides", [model["name"] for model in diff["results"] if is_empty_model(model)], "model"),
         *_named("Not built", diff["not_built"], "model"),
         *_named("Skipped by --select", diff["skipped_models"], "model"),
+        *_columns_without_a_match(diff["results"]),
     ]
     narrowing, forgiven = _sorted_by_name(diff["results"])
     if not diff["fail_on_change"] and names("changed", "new", "removed"):
         forgiven.insert(0, Term("A change does not fail this run", "It would under --fail-on-change."))
     return Terms(compared, [*left_out, *narrowing], forgiven)
+
+
+def has_terms(pair: Json) -> bool:
+    """Whether a pass shows less than that two whole tables, with rows in them, are equal."""
+    is_narrowed = any(pair[role]["where"] or pair[role]["query"] or pair[role]["as_of"] for role in _ROLES)
+    return bool(pair["in_force"]) or is_narrowed or is_empty_pair(pair)
+
+
+def is_empty_pair(pair: Json) -> bool:
+    return not any(pair[role]["row_count"] for role in _ROLES)
+
+
+def is_empty_model(model: Json) -> bool:
+    return model["status"] == "identical" and not model["build"]["row_count"]
 
 
 def depth(pair: Json) -> str:
@@ -168,7 +188,16 @@ def _left_out(pair: Json) -> Iterator[Term]:
         if pair[role]["as_of"]:
             yield Term(f"Later changes to the {role}", f"It was read as of {pair[role]['as_of']}.")
     if pair["completeness"] == "not_checked":
-        yield Term("Completeness", "A row lost on both sides would still match.")
+        yield Term("Completeness", _WITHOUT_COMPLETENESS)
+
+
+def _columns_without_a_match(models: Iterable[Json]) -> Iterator[Term]:
+    for model in models:
+        compared = {column[side] for column in model["compared"] for side in ("name", "target_name")}
+        names = dict.fromkeys(change["column"] for change in model["schema_changes"])
+        if unmatched := [name for name in names if name not in compared]:
+            why = "A column that was added, removed or retyped may have nothing to be compared with."
+            yield Term(not_compared_phrase(unmatched), f"In {model['name']}. {why}")
 
 
 def _named(what: str, names: list[str], noun: str) -> list[Term]:

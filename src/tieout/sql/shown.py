@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
 
 from sqlglot import Dialect
 from sqlglot.errors import SqlglotError
@@ -12,6 +11,9 @@ from sqlglot.tokenizer_core import Token, TokenType
 from tieout.model.credentials import names_a_secret, without_credentials
 
 _MASK = "'***'"
+_CUT = "/* cut */"
+_SHORTEST_PIN = 4
+"""A number of fewer digits is taken for a length or a flag."""
 _UNREADABLE = "(withheld, since it could not be searched for credentials)"
 # These take a key, a password or a connection among their arguments, in a place that differs from one to the next.
 _TAKES_A_SECRET = re.compile(
@@ -23,6 +25,7 @@ _TAKES_A_SECRET = re.compile(
 _BETWEEN_TERMS = frozenset(
     TokenType[name] for name in ("SELECT", "FROM", "JOIN", "ON", "WHERE", "HAVING", "AND", "OR", "UNION")
 )
+_DEPTH_CHANGES = {TokenType.L_PAREN: 1, TokenType.R_PAREN: -1}
 _INTO_JSON = (TokenType.ARROW, TokenType.DARROW)
 _TEXTS = frozenset(type for type in TokenType if type.name.endswith("STRING"))
 
@@ -67,10 +70,35 @@ def _in_calls_that_take_secrets(tokens: Sequence[Token]) -> Iterator[int]:
 
 def _in_terms_that_name_secrets(tokens: Sequence[Token]) -> Iterator[int]:
     """A term is a stretch such as ``md5(password) = md5('x')``. Any value in it may be the secret."""
-    for _, places in groupby(range(len(tokens)), lambda at: tokens[at].token_type in _BETWEEN_TERMS):
-        term = list(places)
+    for term in _terms(tokens):
         if any(_is_a_name(tokens, at) and names_a_secret(tokens[at].text) for at in term):
             yield from term
+            yield from _rest_of_open_brackets(tokens, term)
+
+
+def _terms(tokens: Sequence[Token]) -> Iterator[list[int]]:
+    term: list[int] = []
+    awaits_an_upper_bound = False
+    for at, token in enumerate(tokens):
+        if token.token_type == TokenType.AND and awaits_an_upper_bound:
+            awaits_an_upper_bound = False
+        elif token.token_type in _BETWEEN_TERMS:
+            yield term
+            term = []
+        else:
+            awaits_an_upper_bound |= token.token_type == TokenType.BETWEEN
+            term.append(at)
+    yield term
+
+
+def _rest_of_open_brackets(tokens: Sequence[Token], term: Sequence[int]) -> Iterator[int]:
+    """In ``password = (SELECT 'x')``, the value lies past the term's end."""
+    depth = 0
+    for at in range(term[0], len(tokens)):
+        if at > term[-1] and not depth:
+            return
+        depth = max(depth + _DEPTH_CHANGES.get(tokens[at].token_type, 0), 0)
+        yield at
 
 
 def _is_a_name(tokens: Sequence[Token], at: int) -> bool:
@@ -85,11 +113,14 @@ def _shown_token(token: Token, written: str, *, is_secret: bool) -> str:
     if token.token_type == TokenType.HINT:
         return ""
     is_text = token.token_type in _TEXTS
-    if is_text and is_secret:
+    may_be_a_pin = token.token_type == TokenType.NUMBER and len(written) >= _SHORTEST_PIN
+    if is_secret and (is_text or may_be_a_pin):
         return _MASK
     if is_text or token.token_type == TokenType.IDENTIFIER:
         cleaned = without_credentials(token.text)
-        return written if cleaned == token.text else f"'{cleaned}'"
+        if cleaned != token.text:
+            # With no mark, the reader would take the rest for the value that was used.
+            return f"'{cleaned}'" if "***" in cleaned else f"'{cleaned}' {_CUT}"
     return written
 
 

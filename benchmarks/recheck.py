@@ -17,7 +17,7 @@ import psycopg
 
 import tieout
 from benchmarks.speed import data
-from benchmarks.speed.cases import Cases
+from benchmarks.speed.places import Places
 from tieout.engines.run import progress_listener
 
 LAG_SECONDS, WAIT, RECHECKS, RUNS = 3, "4s", 3, 10
@@ -30,9 +30,10 @@ DRIFT = [
 DRIFTED = {1, 2, 3, 4, 6, 8}
 
 
-def cost(cases):
+def cost(places):
     """The progress messages mark where the first pass ends, and where the recheck does."""
-    sides = {"source_connection": cases.one, "target_connection": cases.two, "source": "s", "target": "t"}
+    source, target = places.tables(data.scattered, places.small)
+    sides = {"source_connection": source.url, "target_connection": target.url, "source": "t", "target": "t"}
     first_passes, rechecks = [], []
     for _ in range(5):
         times = {}
@@ -86,8 +87,8 @@ def writer(primary_url, replica_url):
         thread.join()
 
 
-def replica(cases):
-    primary, copy = (cases.database(name, s=(data.rows, REPLICA_ROWS)) for name in ("live", "lagging"))
+def replica(places):
+    primary, copy = (places.database(name, s=(data.rows, REPLICA_ROWS)) for name in ("live", "lagging"))
     sides = {"source_connection": primary, "target_connection": copy, "source": "s", "target": "s"}
 
     def run():
@@ -116,4 +117,4 @@ with ExitStack() as stack:
     folder.mkdir(exist_ok=True)
     for case in (cost, replica):
         if case.__name__ in arguments.cases or not arguments.cases:
-            case(Cases(folder.resolve(), stack, scale=1))
+            case(Places(folder.resolve(), stack, scale=1))

@@ -8,30 +8,36 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from benchmarks.speed.cases import Cases
-from benchmarks.speed.folder import folder_case
-from benchmarks.speed.streamed import streamed_case
+from benchmarks.speed import folder, gate_cases, other_shapes, reconcile_cases, streamed, warehouse_gate
+from benchmarks.speed.places import Places
 from benchmarks.speed.timing import race
 
-AGAINST_PEERS = ("two_databases", "mariadb", "one_database", "parquet", "profile", "verify", "rules", "help")
-AGAINST_ITSELF = ("methods", "rescan", "folder", "streamed", "growth", "growth_in_postgres")
-OWN_MODULES = {"folder": folder_case, "streamed": streamed_case}
+MODULES = {
+    reconcile_cases: "csv parquet two_databases mariadb one_database"
+    " growth_in_csv growth_in_parquet growth_in_postgres",
+    other_shapes: "csv_to_postgres uuid_key composite_key wide all_differ workbook suite",
+    gate_cases: "profile verify rules rescan start_up",
+    warehouse_gate: "clickhouse spark trino",
+    folder: "folder",
+    streamed: "streamed",
+}
+CASES = {name: getattr(module, name) for module, names in MODULES.items() for name in names.split()}
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-parser.add_argument("cases", nargs="*", help=f"of {', '.join(AGAINST_PEERS + AGAINST_ITSELF)}; default: all")
+parser.add_argument("cases", nargs="*", help=f"of {', '.join(CASES)}; default: all")
 parser.add_argument("--runs", type=int, default=3, help="runs to take the median of")
 parser.add_argument("--scale", type=float, default=1, help="multiplies the rows, for a quick try")
+parser.add_argument("--without", nargs="+", default=[], metavar="NAME", help="others to leave out, while tuning")
 parser.add_argument("--alone", action="store_true", help="time tieout only, while tuning")
 parser.add_argument("--data", type=Path, help="a folder that keeps the generated files between runs")
 arguments = parser.parse_args()
 
 with ExitStack() as stack:
-    folder = arguments.data or Path(stack.enter_context(tempfile.TemporaryDirectory()))
-    folder.mkdir(exist_ok=True)
-    cases = Cases(folder.resolve(), stack, arguments.scale)
-    print("| Work | Ours | Held against | Ratio | Also tried |\n|---|---|---|---|---|")
-    for name in arguments.cases or AGAINST_PEERS + AGAINST_ITSELF:
-        for work, ours, others in (
-            OWN_MODULES[name](cases.folder, arguments.scale) if name in OWN_MODULES else getattr(cases, name)()
-        ):
-            race(work, ours, [] if arguments.alone else others, arguments.runs)
+    root = arguments.data or Path(stack.enter_context(tempfile.TemporaryDirectory()))
+    root.mkdir(exist_ok=True)
+    places = Places(root.resolve(), stack, arguments.scale)
+    print("| Work | Ours | Held against, with its time over ours |\n|---|---|---|")
+    for name in arguments.cases or CASES:
+        for work, ours, others in CASES[name](places):
+            wanted = [other for other in others if not arguments.alone and other.name not in arguments.without]
+            race(work, ours, wanted, arguments.runs)

@@ -4,6 +4,7 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import duckdb
+import openpyxl
 import psycopg
 
 COLUMNS = ("id", "customer", "amount", "ratio", "status", "note", "created", "active")
@@ -12,7 +13,9 @@ DEFINITION = (
     " note VARCHAR(64), created {timestamp}, active BOOLEAN, PRIMARY KEY (id)"
 )
 # What "scattered" holds: 110 differing rows.
-CHANGED, MISSING, UNEXPECTED = 90, 10, 10
+CHANGED, MISSING, UNEXPECTED = SCATTERED = (90, 10, 10)
+IDENTICAL = (0, 0, 0)
+WIDE_COLUMNS = 300
 FIRST_DAY = datetime(2024, 1, 1, tzinfo=UTC)
 SECONDS_APART = 8
 ROWS_A_DAY = 86_400 // SECONDS_APART
@@ -47,6 +50,40 @@ def all_changed(count):
     return f"SELECT * REPLACE (amount + 1 AS amount) FROM ({rows(count)})"
 
 
+def as_it_is(select):
+    return select
+
+
+def with_uuid(select):
+    return f"SELECT * REPLACE (md5(id::VARCHAR)::UUID AS id) FROM ({select})"
+
+
+def widened(select):
+    """More columns, which are integers, decimals, floats and texts in turn."""
+    forms = ("({})::INTEGER", "(({}) / 100)::DECIMAL(12, 2)", "({}) / 64", "'code ' || ({})")
+    more = [
+        f"{forms[at % len(forms)].format(f'hash(id, {at}) % 100000')} AS c{at}"
+        for at in range(len(COLUMNS), WIDE_COLUMNS)
+    ]
+    return f"SELECT *, {', '.join(more)} FROM ({select})"
+
+
+def definition(shape=as_it_is):
+    """PostgreSQL's columns for rows of that shape."""
+    usual = DEFINITION.format(timestamp="TIMESTAMP")
+    return usual.replace("id BIGINT", "id UUID") if shape is with_uuid else usual
+
+
+def write_workbook(select, path):
+    if not path.exists():
+        book = openpyxl.Workbook(write_only=True)
+        sheet = book.create_sheet()
+        for row in [COLUMNS, *duckdb.sql(select).fetchall()]:
+            sheet.append(row)
+        book.save(path)
+    return path
+
+
 def write(select, path, shuffle=None):
     """A Parquet or CSV file, unless it is there already."""
     if not path.exists():
@@ -58,10 +95,11 @@ def write(select, path, shuffle=None):
     return path
 
 
-def load_postgres(url, table, csv, create=True):
+def load_postgres(url, table, csv, definition=None):
+    """With no ``definition``, the rows are added to a table that is there."""
     with psycopg.connect(url, autocommit=True) as db:
-        if create:
-            db.execute(f"CREATE TABLE {table} ({DEFINITION.format(timestamp='TIMESTAMP')})")
+        if definition:
+            db.execute(f"CREATE TABLE {table} ({definition})")
         with db.cursor().copy(f"COPY {table} FROM STDIN (FORMAT csv, HEADER)") as copy, csv.open("rb") as file:
             while block := file.read(2**20):
                 copy.write(block)

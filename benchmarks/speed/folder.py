@@ -41,8 +41,8 @@ def daily_check(root, days, rows_a_day):
     return check(days, store, before=lambda: shutil.copyfile(learned, store))
 
 
-def folder_case(root, scale):
+def folder(places):
     """The ratio is the growth in time."""
-    rows_a_day = min(data.ROWS_A_DAY, round(data.ROWS_A_DAY * scale))
-    young, old = (daily_check(root, days, rows_a_day) for days in (YOUNG, OLD))
+    rows_a_day = min(data.ROWS_A_DAY, places.scaled(data.ROWS_A_DAY))
+    young, old = (daily_check(places.folder, days, rows_a_day) for days in (YOUNG, OLD))
     yield f"`check` of a folder of Parquet days, {rows_a_day:,} rows each", young, [old]

@@ -73,10 +73,10 @@ def _contenders(root, count):
     )
 
 
-def streamed_case(root, scale):
+def streamed(places):
     """The ratio is the bare fetch's time over tieout's, so 1.5 times the bare fetch is a ratio of 0.67."""
-    for count in (round(USUAL_ROWS * scale), round(10 * USUAL_ROWS * scale)):
-        ours, bare = _contenders(root, count)
+    for count in (places.scaled(USUAL_ROWS), places.scaled(10 * USUAL_ROWS)):
+        ours, bare = _contenders(places.folder, count)
         yield f"Firebird against Parquet, {count:,} rows, within {LEAST_MEMORY_LIMIT_MB} MB", ours, [bare]
         if max(ours.megabytes) > LEAST_MEMORY_LIMIT_MB:
             raise SystemExit("tieout went over its memory limit.")

@@ -13,12 +13,18 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 PEERS = {
     "reladiff": ["reladiff[postgresql,mysql]==0.6.0"],
+    "rowproof": ["rowproof==0.1.7"],
+    "fastrecon": ["fastrecon==0.9.3"],
+    "by-hand": ["duckdb", "psycopg[binary]", "pymysql"],
+    "sheets": ["duckdb", "pandas", "openpyxl", "polars", "fastexcel", "pyarrow"],
     "scherlok": ["scherlok[duckdb]==1.0.5"],
     "diffly": ["diffly==1.6.0"],
     "datacompy": ["datacompy==1.1.0"],
     "soda": ["soda-core-postgres==3.5.6", "setuptools"],
     "expectations": ["great-expectations[postgresql]==1.25.0"],
 }
+LONG_RUN_SECONDS = 15
+"""Noise is a small share of a run this long, so it is not repeated."""
 
 
 @cache
@@ -76,15 +82,31 @@ class Contender:
         return f"{self.name} {self.median:.2f} s, {max(self.megabytes):,.0f} MB"
 
 
+class Query(Contender):
+    """A query on a connection that is open already. Its ``command`` is a function that returns the rows."""
+
+    def run(self):
+        start = time.perf_counter()
+        rows = self.command()
+        self.seconds.append(time.perf_counter() - start)
+        if not self.is_right(rows):
+            raise SystemExit(f"{self.name} did not give the right answer.")
+
+    def __str__(self):
+        return f"{self.name} {self.median:.2f} s"
+
+
 def race(work, ours, others, runs):
-    """Print a row of the table. Of the other tools and their settings, one run each picks the fastest."""
-    for contender in others if len(others) > 1 else ():
-        contender.run()
-    best = min(others, key=lambda contender: contender.seconds, default=None)
-    for turn in range(runs):  # in turns, so that noise falls on both
-        for contender in filter(None, (ours, best)):
-            if len(contender.seconds) <= turn:
+    """Print a row of the table. Others of one name are settings of one tool, and a first run picks the fastest."""
+    fastest = {}
+    ours.run()
+    for other in others:
+        other.run()
+        fastest[other.name] = min(fastest.get(other.name, other), other, key=lambda setting: setting.median)
+    # They take turns, so that noise falls on all of them.
+    for _ in range(runs - 1):
+        for contender in (ours, *fastest.values()):
+            if contender.median < LONG_RUN_SECONDS:
                 contender.run()
-    ratio = f"{best.median / ours.median:.1f}x" if best else ""
-    also = "; ".join(str(contender) for contender in others if contender is not best)
-    print(f"| {work} | {ours} | {best or ''} | {ratio} | {also} |", flush=True)
+    against = "; ".join(f"{other} ({other.median / ours.median:.2f}x)" for other in fastest.values())
+    print(f"| {work} | {ours} | {against} |", flush=True)

@@ -10,6 +10,7 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import TypeVar, cast
 
+from tieout.engines.spare_connections import SpareConnections
 from tieout.model.errors import TieoutError
 from tieout.model.request import Request
 from tieout.model.units import parse_duration, parse_size
@@ -43,8 +44,9 @@ class Statement:
 class Run:
     """A context that closes what the run opened, however the run ends."""
 
-    def __init__(self, request: Request, parent: "Run | None" = None) -> None:
+    def __init__(self, request: Request, parent: "Run | None" = None, spares: SpareConnections | None = None) -> None:
         self._parent = parent
+        self._spares = spares
         self.dry_run = request.dry_run
         self.statements: list[Statement] = []
         self.max_bytes = None if request.max_bytes is None else parse_size(request.max_bytes, "--max-bytes")
@@ -82,6 +84,11 @@ class Run:
             while run:
                 run._cancels.append(cancel)
                 run = run._parent
+
+    @property
+    def spares(self) -> SpareConnections | None:
+        """A run that was stopped shares no connection, since a cancellation may still be on its way to the server."""
+        return None if self._stopped else self._spares
 
     def scratch(self) -> Path:
         """A new folder that only its owner can read, removed when the run ends."""

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
-from threading import Thread
+from threading import Lock, Thread
 from typing import TYPE_CHECKING, cast
 
 from tieout.engines.base import Engine
@@ -41,6 +41,7 @@ class Workspace:
         self.run = run
         self.is_wide = False
         self._engine: DuckDB | None = None
+        self._opening = Lock()
         self._defined: set[str] = set()
         self._numbers = itertools.count()
 
@@ -62,8 +63,9 @@ class Workspace:
         return self.open()
 
     def open(self) -> "DuckDB":
-        if self._engine is None:
-            self._engine = cast("DuckDB", open_engine(Connection("duckdb", "", "the local workspace"), self.run))
+        with self._opening:
+            if self._engine is None:
+                self._engine = cast("DuckDB", open_engine(Connection("duckdb", "", "the local workspace"), self.run))
         return self._engine
 
     @cached_property

@@ -82,6 +82,7 @@ def _placement(pair: Pair, plan: Plan, demand: Demand) -> Placement:
         dialects=(pair.source.dialect, pair.target.dialect),
         shares_engine=pair.shares_engine,
         both_in_workspace=all(map(pair.is_in_workspace, pair)),
+        both_on_servers=not any(map(pair.is_in_workspace, pair)),
         keys_are_enforced=all(side.is_unique(plan.keys) for side in pair),
         estimated_rows=max((table.estimated_rows or 0 for table in unfiltered), default=0),
         # Weighing costs a scan, so it is done only where checksums are asked for whatever the size.

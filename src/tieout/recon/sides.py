@@ -1,6 +1,6 @@
 """The two sides' rows wherever they now are, and fetching them into the workspace."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, TypeVar
@@ -66,6 +66,13 @@ class Side:
 
     def packed(self, pairings: Iterable[Pairing], prefix: str = "") -> str:
         return pack(self.dialect, map(self.field, pairings), prefix)
+
+    def stream_packed(self, pairings: Sequence[Pairing]) -> Generator["pa.Array", None, None]:
+        """The rows, batch by batch, each as one text. Read it to the end, or close it."""
+        select = self.relation.select([f"{self.packed(pairings)} AS tie_row"])
+        with closing(self.engine.stream(select, self.relation.params)) as batches:
+            for batch in batches:
+                yield batch.column(0)
 
     def has_key(self, keys: Sequence[Pairing]) -> str:
         """Whether no part of a row's key is NULL. It is false if there is no key."""
@@ -205,8 +212,6 @@ class Pair:
     def fetch(self, pairings: Sequence[Pairing], *, copy: bool = False) -> "Pair":
         """Both sides in the workspace. Rows that are there already stay as they are, unless ``copy`` is set."""
         self.workspace.run.progress("Reading rows")
-        # The workspace is opened here, so that the two threads do not race to open it.
-        self.workspace.open()
         return self.map(lambda side: _fetch(side, pairings, self.workspace, copy=copy))
 
     def fetch_in_turn(self, pairings: Sequence[Pairing]) -> "Pair":
@@ -214,18 +219,21 @@ class Pair:
         return self.changed(lambda side: _fetch(side, pairings, self.workspace, copy=False))
 
 
-def _fetch(side: Side, pairings: Sequence[Pairing], workspace: Workspace, *, copy: bool) -> Side:
-    # A column that is in several pairings is fetched once, for the first.
+def distinct_columns(side: Side, pairings: Sequence[Pairing]) -> list[Pairing]:
+    """A column that is in several pairings is fetched once, for the first."""
     by_column: dict[Column, Pairing] = {}
     for pairing in pairings:
         by_column.setdefault(pairing.columns[side.role], pairing)
-    pairings = list(by_column.values())
+    return list(by_column.values())
+
+
+def _fetch(side: Side, pairings: Sequence[Pairing], workspace: Workspace, *, copy: bool) -> Side:
+    pairings = distinct_columns(side, pairings)
     # Wide rows are copied to Parquet, which does not hold every type.
     as_text = (copy and workspace.is_wide) or any(pairing.needs_python for pairing in pairings)
     if as_text or not workspace.hosts(side.engine):
-        select = side.relation.select([f"{side.packed(pairings)} AS tie_row"])
-        with closing(side.engine.stream(select, side.relation.params)) as batches:
-            return load_packed(side, (batch.column(0) for batch in batches), pairings, workspace)
+        with closing(side.stream_packed(pairings)) as batches:
+            return load_packed(side, batches, pairings, workspace)
     if not copy:
         return side
     select = side.relation.select(aliased(map(side.value, pairings), "tie_"))
@@ -234,12 +242,12 @@ def _fetch(side: Side, pairings: Sequence[Pairing], workspace: Workspace, *, cop
 
 def load_packed(side: Side, packed: Iterator["pa.Array"], pairings: Sequence[Pairing], workspace: Workspace) -> Side:
     """Packed rows as a side in the workspace."""
-    relation, count = workspace.spill((_unpacked(rows, side, pairings) for rows in packed), len(pairings))
+    relation, count = workspace.spill((unpacked(rows, side, pairings) for rows in packed), len(pairings))
     fields = {pairing.columns[side.role]: (f"tie_{at}", FETCHED_TEXT) for at, pairing in enumerate(pairings)}
     return Side(side.role, side.dataset, workspace.engine, relation, fields, count)
 
 
-def _unpacked(rows: "pa.Array", side: Side, pairings: Sequence[Pairing]) -> list["pa.Array"]:
+def unpacked(rows: "pa.Array", side: Side, pairings: Sequence[Pairing]) -> list["pa.Array"]:
     import pyarrow as pa
     import pyarrow.compute as pc
 

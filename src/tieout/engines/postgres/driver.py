@@ -149,14 +149,32 @@ class PostgreSQL(DeclaresForeignKeys):
     confirms_without_hold = True
 
     def _connect(self) -> None:
+        if not self._begin_on_a_spare():
+            self._db = self._new_connection()
+            self._begin()
+        self.dialect = PostgreSQLDialect(server_is_utf8=self._db.info.parameter_status("server_encoding") == "UTF8")
+
+    def _new_connection(self) -> psycopg.Connection[Row]:
         defaults = {"connect_timeout": "10", "application_name": "tieout", "keepalives_idle": "30"}
         given = psycopg.conninfo.conninfo_to_dict(_without_schema(self.connection.url))
         info = psycopg.conninfo.make_conninfo("", **defaults | given)
-        self._db = psycopg.connect(
+        return psycopg.connect(
             info, autocommit=True, client_encoding="utf8", cursor_factory=psycopg.RawCursor, prepare_threshold=None
         )
-        self.dialect = PostgreSQLDialect(server_is_utf8=self._db.info.parameter_status("server_encoding") == "UTF8")
-        self._begin()
+
+    def _begin_on_a_spare(self) -> bool:
+        spare = self.run.spares.take(self.connection.url) if self.run.spares else None
+        if spare is None:
+            return False
+        self._db = spare
+        try:
+            self._begin()
+        except psycopg.Error:
+            # The server may have ended it while it was idle.
+            spare.close()
+            del self._db
+            return False
+        return True
 
     def _begin(self, lock_first: Sequence[str] = ()) -> None:
         self._db.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
@@ -202,6 +220,11 @@ class PostgreSQL(DeclaresForeignKeys):
         self._db.cancel_safe(timeout=CANCEL_SECONDS)
 
     def _close(self) -> None:
+        if spares := self.run.spares:
+            with suppress(psycopg.Error):
+                self._db.execute("ROLLBACK")
+                spares.give(self.connection.url, self._db)
+                return
         self._db.close()
 
     def _classify(self, error: Exception) -> TieoutError:

@@ -52,6 +52,8 @@ class Placement:
     dialects: tuple[Dialect, Dialect]
     shares_engine: bool = False
     both_in_workspace: bool = False
+    both_on_servers: bool = False
+    """Whether neither side is in the workspace."""
     keys_are_enforced: bool = False
     """Whether both sides have a unique index on the key."""
     estimated_rows: int = 0
@@ -79,6 +81,8 @@ class Strategy:
     compares_rows: bool = False
     compares_repeats: bool = False
     checksums: ChecksumPlan | None = None
+    skips_identical: bool = False
+    """Fetched rows are first held against each other as texts, which settles two small tables that are the same."""
     most_fetched: int | None = None
     """With more differing rows than this, the engine counts them itself."""
 
@@ -93,6 +97,9 @@ def choose_strategy(plan: Plan, demand: Demand, place: Placement) -> Strategy:
     )
     if demand.all_rows_fetched:
         return fetching
+
+    if place.both_on_servers and place.keys_are_enforced and demand.method != "exact":
+        fetching = replace(fetching, skips_identical=_checksums_are_sound(keys, values))
 
     dialect = place.dialects[SOURCE]
     in_one_server = place.shares_engine and not place.both_in_workspace

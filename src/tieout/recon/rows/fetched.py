@@ -8,11 +8,17 @@ from tieout.recon.roles import SOURCE
 from tieout.recon.rows.differences import RowCounts
 from tieout.recon.rows.matching import Matching, Task, rows_changed_meanwhile
 from tieout.recon.rows.samples import list_repeated_keys
+from tieout.recon.rows.small_tables import fetch_unless_identical
 from tieout.recon.sides import Pair, Side
 
 
 def match_fetched(task: Task) -> Matching:
-    local = task.rows.fetch([*task.keys, *task.values], copy=task.narrowed is not None)
+    if task.strategy.skips_identical and task.narrowed is None:
+        local = fetch_unless_identical(task)
+        if local is None:
+            return match_identical(task)
+    else:
+        local = task.rows.fetch([*task.keys, *task.values], copy=task.narrowed is not None)
     _check_nothing_was_lost(task, local)
     return match_in_workspace(task, local)
 
@@ -36,7 +42,7 @@ def match_in_workspace(task: Task, local: Pair) -> Matching:
 
 
 def match_identical(task: Task) -> Matching:
-    """For when every checksum agreed, so that nothing is fetched. Keys may still repeat, alike on both sides."""
+    """For when the sides are known to have the same rows. Keys may still repeat, alike on both sides."""
     matching = Matching()
     if task.keys:
         matching = Matching(key_counts=_with_the_rest(task, [KeyCounts(), KeyCounts()]), unmatched=Unmatched(0, 0))

@@ -51,7 +51,7 @@ class Matching:
     row_counts: RowCounts | None = None
     """None if rows were not compared, or cannot be paired since keys repeat."""
     differences: Differences | None = None
-    """The rows that differ. None if checksums showed that there are none, or if they were too many to fetch."""
+    """The rows that differ. None if the sides were shown to be the same without a join, or if too many differ."""
     local: Pair | None = None
     """What reached the workspace: at least every row that differs."""
     local_is_whole: bool = False

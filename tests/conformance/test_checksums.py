@@ -2,10 +2,12 @@
 
 import random
 from datetime import date, datetime, timedelta
+from uuid import UUID
 
+import duckdb
 import pytest
 
-from tests.reconciling import differences, reconcile, refusal
+from tests.reconciling import differences, reconcile, refusal, saved
 
 SEED = 20300201
 ROWS = 3000
@@ -80,3 +82,44 @@ def test_infinite_dates_are_hashed_in_postgres(new_db, cli):
     source.load("s", "id int, day date", [(1, "infinity"), (2, "infinity"), (3, str(date.min)), (4, "2000-01-01")])
     target.load("t", "id int, day date", [(1, "infinity"), (2, "-infinity"), (3, str(date.min)), (4, None)])
     assert differences(cli, source, target) == {2: "changed", 4: "changed"}
+
+
+def test_uuids_that_duckdb_folds_into_one_hash_are_told_apart(new_db, cli):
+    """It hashes the two halves alike and XORs them, and stores the high one with its first bit flipped."""
+    rng, first_bit = random.Random(SEED), 1 << 127
+    halves = [(rng.getrandbits(64), rng.getrandbits(64)) for _ in range(20)]
+    swapped = [((a << 64 | b) ^ first_bit, (b << 64 | a) ^ first_bit) for a, b in halves]
+    doubled = [((a << 64 | a) ^ first_bit, (b << 64 | b) ^ first_bit) for a, b in halves]
+    pairs = [(str(UUID(int=a)), str(UUID(int=b))) for a, b in swapped + doubled] + [(str(UUID(int=0)), None)]
+    db = new_db("duckdb")
+    for side, table in enumerate("st"):
+        db.execute(f"CREATE TABLE {table} (id int, code uuid)")
+        db.insert(table, [(key * 1000, two[side]) for key, two in enumerate(pairs)])
+    assert differences(cli, db, db) == {key * 1000: "changed" for key in range(len(pairs))}
+
+
+@pytest.mark.parametrize("engine", ["duckdb", "postgres", "mysql"])
+@pytest.mark.parametrize("odd", ["700.5", "-3", "1e30", str(2**63), "", "NaN", str(10**15)])
+def test_a_text_files_key_shares_the_buckets_of_integers(new_db, cli, engine, odd):
+    rng, db = random.Random(f"{SEED}{odd}"), new_db(engine)
+    db.load("t", "id int primary key, n int", [(key, 1) for key in range(ROWS)])
+    changed = rng.sample(range(ROWS), 5)
+    spellings = ("{}", "{}.0", "+{}", "{}e0")
+    lines = [f"{rng.choice(spellings).format(key)},{1 + (key in changed)}" for key in range(ROWS)]
+    source = saved("s.csv", "\n".join(["id,n", *lines[:9], f"{odd},1", *lines[9:]]))
+    assert sorted(differences(cli, source, db).values()) == ["changed"] * len(changed) + ["missing"]
+
+
+@pytest.mark.parametrize(("changed", "method"), [("true", "exact"), ("id % 3 = 0", "checksum"), ("id = 7", "checksum")])
+def test_a_trial_skips_the_checksums_only_if_nearly_all_rows_differ(cli, monkeypatch, changed, method):
+    monkeypatch.setattr("tieout.recon.plan.strategy.CHECKSUMS_FROM_ROWS", ROWS)
+    monkeypatch.setattr("tieout.recon.comparison.TRIAL_FROM_ROWS", ROWS)
+    for name, n in (("s", "1"), ("t", f"if({changed}, 2, 1)")):
+        rows = f"SELECT id, {n} AS n FROM range({ROWS}) AS t(id) ORDER BY hash(id, '{name}')"
+        duckdb.execute(f"COPY ({rows}) TO '{name}.parquet'")
+    auto, exact = (
+        reconcile(cli, "s.parquet", "t.parquet", f"--key id --rows --sum n --method {way}").json
+        for way in ("auto", "exact")
+    )
+    assert auto["rows"] == exact["rows"] | {"method": method}
+    assert auto["anomalies"] == exact["anomalies"] != []

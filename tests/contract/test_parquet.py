@@ -141,3 +141,12 @@ def test_leniency_applies_before_a_long_value_is_hashed(cli):
     target = written("t.parquet", {"id": range(40), "v": [long + "b"] + [long + "A"] * 38 + ["A"]})
     result = reconcile(cli, source, target, "--key id --rows --ignore-case").json
     assert (result["rows"]["changed"], "SHA-256" in result["notes"][0]) == (1, True)
+
+
+def test_hundreds_of_columns_in_one_large_row_group_fit_the_least_memory(cli):
+    columns = ", ".join(f"CAST(hash(id, {at}) >> 1 AS BIGINT) AS c{at}" for at in range(150))
+    for name, last in (("s", "0"), ("t", "id = 7")):
+        rows = f"SELECT id, {columns}, CAST({last} AS INTEGER) AS n FROM range(100000) AS t(id)"
+        duckdb.execute(f"COPY ({rows}) TO '{name}.parquet'")
+    rows = reconcile(cli, "s.parquet", "t.parquet", "--key id --rows --memory-limit 400MB").json["rows"]
+    assert (rows["changed"], rows["unchanged"]) == (1, 99_999)

@@ -9,7 +9,7 @@ from tieout.recon.measure.totals import Totals, TotalsQuery
 from tieout.recon.plan.columns import Plan
 from tieout.recon.plan.strategy import ChecksumPlan, Demand, Placement, Route, Strategy, choose_strategy
 from tieout.recon.roles import SOURCE
-from tieout.recon.rows.checksums import Checksums, differing_buckets, rows_outside
+from tieout.recon.rows.checksums import TRIAL_FROM_ROWS, Checksums, differing_buckets, rows_outside
 from tieout.recon.rows.counted_in_engine import count_in_engine, sample_of
 from tieout.recon.rows.fetched import match_fetched, match_identical
 from tieout.recon.rows.in_engine import match_in_engine, with_unlike_rows
@@ -105,7 +105,13 @@ def _carry_out(pair: Pair, plan: Plan, strategy: Strategy) -> tuple[Task, Compar
     if checksums is None or size < checksums.from_rows:
         return task, Comparison(pair, totals, _MATCHERS[strategy.route](task))
 
-    task, any_differ = _narrow(task, checksums, queries, size)
+    pair.workspace.run.progress("Taking checksums")
+    sums = Checksums(pair, task.keys, task.values, size)
+    if checksums.starts_with_a_trial and size >= TRIAL_FROM_ROWS and sums.nearly_all_rows_differ(task.keys):
+        task = replace(task, totals=totals or pair.each(lambda side: queries[side.role].measure()))
+        return task, Comparison(pair, task.totals, _MATCHERS[strategy.route](task))
+
+    task, any_differ = _narrow(task, checksums, queries, sums)
     # A dry run finds no differences, and must still show the statements that would follow some.
     if any_differ or pair.workspace.run.dry_run:
         matching = _MATCHERS[checksums.route if task.narrowed else strategy.route](task)
@@ -114,11 +120,9 @@ def _carry_out(pair: Pair, plan: Plan, strategy: Strategy) -> tuple[Task, Compar
     return task, Comparison(pair, task.totals, matching, "checksum")
 
 
-def _narrow(task: Task, plan: ChecksumPlan, queries: Sequence[TotalsQuery], size: int) -> tuple[Task, bool]:
+def _narrow(task: Task, plan: ChecksumPlan, queries: Sequence[TotalsQuery], checksums: Checksums) -> tuple[Task, bool]:
     """The task with only the buckets whose checksums differ, and whether there are any."""
     pair = task.whole
-    pair.workspace.run.progress("Taking checksums")
-    checksums = Checksums(pair, task.keys, task.values, size)
     if plan.compared_in_engine:
         buckets = checksums.differing_in_engine()
     else:

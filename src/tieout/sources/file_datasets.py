@@ -1,19 +1,21 @@
 """Files as datasets, in the workspace."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from tieout.engines.workspace import Workspace
 from tieout.model.errors import TieoutError
 from tieout.sources.dataset import Dataset
 from tieout.sources.files import DataFile
 from tieout.sources.lakes import is_delta_folder
-from tieout.sources.parquet.reader import Readable, Settled, open_parquet, readable_files
+from tieout.sources.parquet.reader import Readable, Settled, any_column, open_parquet, readable_files
 from tieout.sources.text.grid import Grid
 from tieout.sources.text.reader import TextFiles
 from tieout.sql.relation import Relation
 
 
-def open_files(name: str, files: Sequence[DataFile], workspace: Workspace) -> Dataset | TextFiles:
+def open_files(
+    name: str, files: Sequence[DataFile], workspace: Workspace, may_read: Callable[[str], bool] = any_column
+) -> Dataset | TextFiles:
     """Text files are not read yet, since the names that a caller expects help to find their header."""
     formats = {file.format for file in files}
     if "parquet" not in formats:
@@ -21,7 +23,7 @@ def open_files(name: str, files: Sequence[DataFile], workspace: Workspace) -> Da
     if formats != {"parquet"}:
         raise TieoutError("file", f"{name} matches both Parquet and text files. Narrow the glob.")
     workspace.run.progress(f"Reading {name}")
-    return parquet_dataset(name, files, readable_files(files, workspace), workspace)
+    return parquet_dataset(name, files, readable_files(files, workspace, may_read=may_read), workspace)
 
 
 def parquet_dataset(

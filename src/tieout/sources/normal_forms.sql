@@ -158,9 +158,10 @@ CREATE TEMP MACRO tieout_bytes(t) AS
     THEN replace(lower(trim(t, '{}')), '-', '')
   ELSE '?' || t END;
 
--- A UUID with its hyphens.
+-- A UUID with its hyphens. The first test spares most values the patterns.
 CREATE TEMP MACRO tieout_uuid(t) AS
-  CASE WHEN regexp_full_match(tieout_bytes(t), '[0-9a-f]{32}') THEN CAST(CAST(tieout_bytes(t) AS UUID) AS VARCHAR)
+  CASE WHEN CAST(TRY_CAST(t AS UUID) AS VARCHAR) = t THEN t
+  WHEN regexp_full_match(tieout_bytes(t), '[0-9a-f]{32}') THEN CAST(CAST(tieout_bytes(t) AS UUID) AS VARCHAR)
   ELSE '?' || t END;
 
 -- Tolerances

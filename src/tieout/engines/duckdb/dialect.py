@@ -161,6 +161,9 @@ class DuckDBDialect(Dialect):
             if shared := _hashable_type(column, other):
                 # NULL has the same hash as one of the numbers.
                 inputs += [f"CAST({value} AS {shared})", f"{value} IS NULL"]
+            elif column.type == other.type == "UUID":
+                # DuckDB folds a UUID's two halves into one hash, so one half is also hashed by itself.
+                inputs += [f"CAST(CAST({value} AS UHUGEINT) >> 64 AS UBIGINT)", value, f"{value} IS NULL"]
             else:
                 inputs.append(self._text_hash(self.text(value, column), salt))
         # The last input is only XORed in, so the whole is mixed once more.

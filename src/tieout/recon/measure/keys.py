@@ -98,7 +98,7 @@ class KeyCounter:
             return KeyCounts(rows, rows, 0)
         if (unique_rows := self._rows_if_bitmap_shows_no_repeat(side)) is not None:
             return KeyCounts(unique_rows, unique_rows, 0)
-        grouped = f"SELECT COUNT(*) AS n FROM ({self._select(side)}) AS k GROUP BY {', '.join(self._names)}"
+        grouped = f"SELECT COUNT(*) AS n FROM ({self._select_to_count(side)}) AS k GROUP BY {', '.join(self._names)}"
         return KeyCounts(*self._integers(side, grouped, ["SUM(n)", "COUNT(*)", side.dialect.count_if("n > 1")]))
 
     def _keyed_rows(self, side: Side) -> int:
@@ -146,6 +146,13 @@ class KeyCounter:
     def _select(self, side: Side, *more: str) -> str:
         forms = aliased(self._pair.key_forms(side, self._keys), "tie_")
         return side.relation.where(side.has_key(self._keys)).select([*forms, *more])
+
+    def _select_to_count(self, side: Side) -> str:
+        """Where each value has one text, a side's keys need no normal form to be told from each other."""
+        if side.fields or not all_allow(self._keys, Pushdown.COUNT_KEYS):
+            return self._select(side)
+        forms = aliased((self._pair.comparable(side, key) for key in self._keys), "tie_")
+        return side.relation.where(side.has_key(self._keys)).select(forms)
 
     def _integers(self, side: Side, select: str, aggregates: Sequence[str]) -> list[int]:
         relation = Relation(f"({select}) AS counted", params=self._pair.params)

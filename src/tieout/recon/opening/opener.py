@@ -143,7 +143,7 @@ class Opener:
         if could_be_a_table and self._is_table(text, role):
             advice = f"Write ./{text}, or quote the table's parts."
             raise TieoutError("usage", f"{shown(text)} is both a file and a table. {advice}")
-        return open_files(text, files, self._workspace)
+        return open_files(text, files, self._workspace, needs.may_read)
 
     def _is_file(self, name: str | Path | Frame | None) -> bool:
         if isinstance(name, Frame):

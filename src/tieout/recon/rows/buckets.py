@@ -45,10 +45,10 @@ class Ranges:
     width: int
 
     def of(self, side: Side) -> str:
-        return f"COALESCE({side.dialect.quotient(side.value(self.key), self.width)}, 0)"
+        return f"COALESCE({side.dialect.quotient(_integer(side, self.key), self.width)}, 0)"
 
     def holding(self, side: Side, buckets: Sequence[int]) -> str:
-        key, tests = side.value(self.key), []
+        key, tests = _integer(side, self.key), []
         # An engine with no index would hold each row against every range, so it gets only one.
         for first, last in _cover(buckets, 1 if side.dialect.columnar else _MOST_RANGES):
             up_to_the_end = f"{key} <= {(max(last, 0) + 1) * self.width - 1}"
@@ -61,15 +61,27 @@ class Ranges:
 
 def choose_buckets(pair: Pair, keys: Sequence[Pairing], size: int, hashed: Callable[[Side], str]) -> Scattered | Ranges:
     """``hashed`` gives the hash of a row's key, or of all of it where there is no key."""
-    rows_each = _ROWS_PER_BUCKET_IN_WORKSPACE if all(map(pair.is_in_workspace, pair)) else _ROWS_PER_BUCKET
+    rows_are_cheap = all(map(pair.is_in_workspace, pair)) and not pair.workspace.is_wide
+    rows_each = _ROWS_PER_BUCKET_IN_WORKSPACE if rows_are_cheap else _ROWS_PER_BUCKET
     count = next((count for count in _PRIMES if count * rows_each >= size), max(_PRIMES))
-    if not keys or any(column.kind != Kind.INTEGER for key in keys for column in key.columns):
+    if not keys or not all(_holds_integers(pair, key) for key in keys):
         # With a power of two, it does not matter whether an engine's hashes are signed.
         return Scattered(count, lambda side: side.dialect.remainder(hashed(side), count))
     if len(keys) == 1 and (span := _dense_span(pair, keys[0], size)):
         width = _divided_up(span, count)
         return Ranges(_divided_up(span, width), keys[0], width)
     return Scattered(count, lambda side: _residue(side, keys, _PRIMES[count]))
+
+
+def _holds_integers(pair: Pair, key: Pairing) -> bool:
+    """Whether both sides' column does, or one side's does and the other is a text file's."""
+    kinds = [key.columns[side.role].kind for side in pair if not side.dataset.grid]
+    return key.kind == Kind.INTEGER and set(kinds) == {Kind.INTEGER}
+
+
+def _integer(side: Side, key: Pairing) -> str:
+    """A text file's number that is no such integer equals no key of the other side, so any bucket will do for it."""
+    return f"TRY_CAST({side.value(key)} AS BIGINT)" if side.dataset.grid else side.value(key)
 
 
 def _divided_up(number: int, divisor: int) -> int:
@@ -84,7 +96,7 @@ def _dense_span(pair: Pair, key: Pairing, size: int) -> int | None:
             return None
 
     def ends(side: Side) -> list[int | None]:
-        return side.engine.scan(side.relation, [f"MIN({side.value(key)})", f"MAX({side.value(key)})"])
+        return side.engine.scan(side.relation, [f"{end}({_integer(side, key)})" for end in ("MIN", "MAX")])
 
     found = [int(end) for both_ends in pair.each(ends) for end in both_ends if end is not None]
     if not found or min(found) < 0 or max(found) >= _LARGEST_RANGED_KEY:
@@ -95,7 +107,7 @@ def _dense_span(pair: Pair, key: Pairing, size: int) -> int | None:
 
 def _residue(side: Side, keys: Sequence[Pairing], prime: int) -> str:
     remainder = side.dialect.remainder
-    bucket, *more = (remainder(side.value(key), prime) for key in keys)
+    bucket, *more = (remainder(_integer(side, key), prime) for key in keys)
     for part in more:
         bucket = remainder(f"({bucket} * {_MIXING_PRIME} + {part})", prime)
     return f"COALESCE({bucket}, 0)"

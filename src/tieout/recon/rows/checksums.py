@@ -12,11 +12,17 @@ from tieout.engines.base import Row
 from tieout.recon.equality.pairing import Pairing
 from tieout.recon.rows.buckets import choose_buckets
 from tieout.recon.sides import Pair, Side
-from tieout.sql.relation import aliased
+from tieout.sql.relation import Relation, aliased
 
 # The buckets that differ are listed in SQL, and the strictest engine takes 16,384 items in a list.
 _MOST_LISTED = 16_000
 _NO_BUCKET = -1
+_TRIAL_ROWS = 50_000
+"""Of two shuffled sides of 50M rows, this many of each still have 50 keys in common."""
+TRIAL_FROM_ROWS = 20 * _TRIAL_ROWS
+"""On fewer rows, the trial would cost a large share of what it can save."""
+_LEAST_TRIAL_KEYS = 30
+_NEARLY_ALL = 0.9
 
 
 class Checksum(NamedTuple):
@@ -38,6 +44,19 @@ class Checksums:
         self._pair, self._compared = pair, [*keys, *values]
         self._salt = secrets.randbits(62)
         self._buckets = choose_buckets(pair, keys, size, lambda side: self._hash(side, keys or values))
+
+    def nearly_all_rows_differ(self, keys: Sequence[Pairing]) -> bool:
+        """A guess from the keys that the first rows of both sides share. The sides must be in one engine."""
+
+        def first_rows(side: Side) -> str:
+            hashes = [f"{self._hash(side, keys)} AS key_hash", f"{self._hash(side, self._compared)} AS row_hash"]
+            return f"({side.relation.select([*hashes, f'{side.role} AS role'])} LIMIT {_TRIAL_ROWS})"
+
+        both = Relation(f"({' UNION ALL '.join(map(first_rows, self._pair))})")
+        by_key = both.select(["min(row_hash) <> max(row_hash) AS differs"], ["key_hash"])
+        shared = Relation(f"({by_key} HAVING min(role) <> max(role))", params=self._pair.params)
+        in_both, differing = self._pair.source.engine.scan(shared, ["count(*)", "count_if(differs)"])
+        return (in_both or 0) >= _LEAST_TRIAL_KEYS and differing >= _NEARLY_ALL * in_both
 
     def scan(self, side: Side, extras: Sequence[str] = ()) -> Scan:
         found = side.engine.rows(self._select(side, extras), side.relation.params)

@@ -13,7 +13,8 @@ from tieout.model.errors import TieoutError
 from tieout.sources.files import DataFile
 
 _MOST_DECIMAL_DIGITS = 38
-_READ_BUFFER_BYTES = 1_000_000
+_READ_BUFFER_BYTES = 64_000
+"""Each column has a buffer of its own."""
 _ENCRYPTED = "is encrypted, which tieout cannot read. Compare a decrypted copy"
 # These extension types add nothing to what Parquet's own types say.
 _PLAIN_EXTENSIONS = ("arrow.uuid", "arrow.json", "arrow.bool8", "arrow.parquet.variant", "geoarrow.wkb", "ogc.wkb")
@@ -82,7 +83,7 @@ def _write_copy(file: DataFile, path: Path, copy: Path, workspace: Workspace) ->
         if has_int96:
             _check_int96_fits(file, path, reader)
         with room_to_spill():
-            writer = pq.ParquetWriter(copy, schema, use_dictionary=False, write_statistics=False)
+            writer = pq.ParquetWriter(copy, schema, use_dictionary=False, write_statistics=False, compression="none")
         with writer:
             for batch in _batches(reader):
                 workspace.run.check()

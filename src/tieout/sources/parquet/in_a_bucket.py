@@ -34,7 +34,7 @@ def open_in_bucket(name: str, objects: Sequence[RemoteObject], needs: Needs, wor
     for at, found in enumerate(chosen):
         workspace.run.check()
         files.append(downloaded(found, folder / str(at), _needed_parts(found, unfetched)))
-    dataset = parquet_dataset(name, files, readable_files(files, workspace), workspace)
+    dataset = parquet_dataset(name, files, readable_files(files, workspace, may_read=needs.may_read), workspace)
     return replace(dataset, unfetched=unfetched, origin=[found.url for found in objects])
 
 

@@ -2,7 +2,7 @@
 
 import shutil
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -19,6 +19,9 @@ from tieout.sql.relation import Relation
 # DuckDB reads 2,048 rows at once. With rows wider than this, that no longer fits in its memory.
 _WIDEST_ROW_BYTES = 16_000
 _HEAVIEST_GROUP_BYTES = 32_000_000
+# DuckDB holds a page and a dictionary of each column that it reads, and needs about half as much again to work.
+_USUAL_PAGES_BYTES = 2_000_000
+_MEMORY_SHARE_OF_PAGES = 0.5
 
 _PATH_COLUMN = "tieout_file_path"
 
@@ -36,6 +39,10 @@ SELECT max(total_uncompressed_size // greatest(num_values, 1)),
        bool_or(contains(type, 'BYTE_ARRAY') AND stats_min IS NOT NULL AND stats_min_value IS NULL)
          AND (SELECT starts_with(created_by, 'parquet-mr') FROM parquet_file_metadata({{path}}))
 FROM parquet_metadata({{path}})
+"""
+_PAGES = f"""
+SELECT split_part(path_in_schema, ', ', 1), least(max(total_uncompressed_size), {_USUAL_PAGES_BYTES})
+FROM parquet_metadata({{path}}) GROUP BY path_in_schema
 """
 
 
@@ -69,10 +76,22 @@ class Settled:
         return f"{self.column} < DATE '1970-01-01' + {self.before_day}"
 
 
-def readable_files(files: Sequence[DataFile], workspace: Workspace, alike: Collection[DataFile] = ()) -> list[Readable]:
+def any_column(_name: str) -> bool:
+    return True
+
+
+def readable_files(
+    files: Sequence[DataFile],
+    workspace: Workspace,
+    alike: Collection[DataFile] = (),
+    may_read: Callable[[str], bool] = any_column,
+) -> list[Readable]:
     """The files that are ``alike`` are known to be plain and of one schema, so only one of them is looked into."""
-    model = _readable(next(iter(alike)), workspace) if alike else None
-    return [replace(model, path=file.path) if model and file in alike else _readable(file, workspace) for file in files]
+    model = _readable(next(iter(alike)), workspace, may_read) if alike else None
+    return [
+        replace(model, path=file.path) if model and file in alike else _readable(file, workspace, may_read)
+        for file in files
+    ]
 
 
 def open_parquet(
@@ -124,7 +143,7 @@ def _by_file(paths: Sequence[Path], values: Sequence[str | None]) -> str:
     return f"CAST([{texts}] AS VARCHAR[])[coalesce({place}, error('A row is from no file that was listed.'))]"
 
 
-def _readable(file: DataFile, workspace: Workspace) -> Readable:
+def _readable(file: DataFile, workspace: Workspace, may_read: Callable[[str], bool]) -> Readable:
     engine, path = workspace.engine, _uncompressed(file, workspace)
     try:
         leaves = _leaves(file, path, workspace)
@@ -142,6 +161,7 @@ def _readable(file: DataFile, workspace: Workspace) -> Readable:
         raise TieoutError("limit", f"{file.name} has values over the limit of 64 MB. Compare a hash of them instead.")
     has_wide_decimals = any(leaf.is_wide_decimal for found in leaves.values() for leaf in found)
     needs_copy = has_wide_decimals or any(misread) or (row_bytes or 0) > _WIDEST_ROW_BYTES
+    needs_copy = needs_copy or _pages_fill_the_memory(path, leaves, may_read, workspace)
     has_int96 = any(leaf.physical_type == "INT96" for found in leaves.values() for leaf in found)
     if file.fetch_the_rest and (needs_copy or has_int96):
         file.fetch_the_rest()
@@ -154,6 +174,17 @@ def _readable(file: DataFile, workspace: Workspace) -> Readable:
         path = arrow_copy.plain_copy(file, path, workspace)
         leaves = _leaves(file, path, workspace)
     return Readable(path, leaves, arrow_types)
+
+
+def _pages_fill_the_memory(
+    path: Path, leaves: dict[str, list[Leaf]], may_read: Callable[[str], bool], workspace: Workspace
+) -> bool:
+    """Hundreds of columns in large row groups do. A copy in small row groups fits."""
+    room = workspace.run.engine_memory() * _MEMORY_SHARE_OF_PAGES
+    if sum(map(len, leaves.values())) * _USUAL_PAGES_BYTES <= room:
+        return False
+    pages = workspace.engine.look_up(_PAGES.format(path=path_literal(path)))
+    return bool(sum(size for name, size in pages if may_read(name)) > room)
 
 
 def _leaves(file: DataFile, path: Path, workspace: Workspace) -> dict[str, list[Leaf]]:
@@ -181,7 +212,7 @@ def find_damage(files: Sequence[DataFile], workspace: Workspace) -> TieoutError 
         if file.fetch_the_rest:
             continue
         try:
-            path = path_literal(_readable(file, workspace).path)
+            path = path_literal(_readable(file, workspace, any_column).path)
             workspace.engine.look_up(
                 f"SELECT max(hash(COLUMNS(*))) FROM read_parquet({path}, int96_as = 'timestamp_ns')"
             )

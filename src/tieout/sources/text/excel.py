@@ -251,16 +251,19 @@ def _result(written: object, saved: Any) -> object:
 
 
 def _text(value: object) -> str | None:
+    """The commonest types come first, since this runs for each cell."""
     if value is None:
         return None
     if isinstance(value, str):
-        return _ESCAPED.sub(lambda found: chr(int(found[1], 16)), value)
-    if isinstance(value, _Unknown):
-        return value.text
-    if isinstance(value, bool):
+        return _ESCAPED.sub(lambda found: chr(int(found[1], 16)), value) if "_x" in value else value
+    if isinstance(value, int):
         return str(value).lower()
     if isinstance(value, float):
-        return f"{Decimal(repr(value)):f}".removesuffix(".0")
+        digits = repr(value)
+        has_exponent_or_word = "e" in digits or "n" in digits
+        return (f"{Decimal(digits):f}" if has_exponent_or_word else digits).removesuffix(".0")
+    if isinstance(value, _Unknown):
+        return value.text
     if isinstance(value, timedelta):
         minutes, seconds = divmod(abs(value), timedelta(minutes=1))
         sign = "-" if value < timedelta() else ""

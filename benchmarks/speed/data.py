@@ -76,10 +76,9 @@ def definition(shape=as_it_is):
 
 def write_workbook(select, path):
     if not path.exists():
-        book = openpyxl.Workbook(write_only=True)
-        sheet = book.create_sheet()
+        book = openpyxl.Workbook()
         for row in [COLUMNS, *duckdb.sql(select).fetchall()]:
-            sheet.append(row)
+            book.active.append(row)
         book.save(path)
     return path
 

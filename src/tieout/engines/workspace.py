@@ -23,7 +23,8 @@ if TYPE_CHECKING:
     from tieout.engines.duckdb.driver import DuckDB
 
 WIDE = 100
-"""With more columns than this, rows are kept in files and read by one thread."""
+"""With more columns than this, rows are kept in files and read by fewer threads."""
+_THREAD_BYTES_PER_COLUMN = 3_000_000
 
 
 def literal(text: str | Path) -> str:
@@ -97,10 +98,10 @@ class Workspace:
         Thread(target=lambda: [import_module(module) for module in modules]).start()
 
     def expect_columns(self, count: int) -> None:
-        """DuckDB buffers each column in each thread, so wide rows stay within the memory limit only in one."""
+        """DuckDB buffers each column in each thread, so wide rows stay within the memory limit only in a few."""
         if count > WIDE and not self.is_wide:
             self.is_wide = True
-            self.engine.use_one_thread()
+            self.engine.limit_threads(max(1, self.run.engine_memory() // (count * _THREAD_BYTES_PER_COLUMN)))
 
     def keep(self, select: str, params: Params | None = None) -> Relation:
         """A query's result, with a ``rowid``. A dry run notes the query, and keeps only its shape.

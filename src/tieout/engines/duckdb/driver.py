@@ -132,10 +132,10 @@ class DuckDB(DeclaresForeignKeys):
         with self._guarded():
             self._db.register(name, table)
 
-    def use_one_thread(self) -> None:
+    def limit_threads(self, most: int) -> None:
         # The setting would also slow the program that shares the database.
         if not self._shared:
-            self.look_up("SET threads = 1")
+            self.look_up(f"SET threads = least({most}, current_setting('threads'))")
 
     @contextmanager
     def in_any_order(self) -> Iterator[None]:

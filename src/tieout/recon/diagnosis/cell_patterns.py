@@ -85,7 +85,7 @@ def _constant(
     return Pattern(name, signature, phrase, least_rows=FEWEST_INFERRED, measure=measure, sizes=sizes)
 
 
-def patterns_for(pairing: Pairing) -> list[Pattern]:
+def patterns_for(pairing: Pairing, *, may_be_times: bool) -> list[Pattern]:
     """The patterns that a column of this kind can have. Of two that fit equally well, the earlier is named."""
     patterns = [
         _when("became_null", "t IS NULL", "became NULL", _LEAST_SHARE_NULLS),
@@ -95,7 +95,7 @@ def patterns_for(pairing: Pairing) -> list[Pattern]:
         patterns += _NUMBER_PATTERNS
     if pairing.kind in INSTANTS:
         patterns += [_cut_to(unit) for unit in ("day", "hour", "minute", "second", "millisecond")]
-    if pairing.kind in INSTANTS | {Kind.TIME, Kind.UNTYPED}:
+    if pairing.kind in INSTANTS | {Kind.TIME} or may_be_times:
         patterns.append(_time_shift(pairing))
     if pairing.kind in TEXTS:
         patterns += _TEXT_PATTERNS

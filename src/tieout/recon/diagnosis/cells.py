@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from tieout.engines.base import Engine
+from tieout.model.schema import Kind
 from tieout.recon.diagnosis.cell_patterns import Pattern, Shared, patterns_for
 from tieout.recon.diagnosis.pattern import (
     FEWEST_SEEN,
@@ -68,7 +69,7 @@ def explain_cells(found: Differences, show_values: bool) -> Iterator[Diagnosis]:
 
 
 def _explain_column(cells: _Cells, pairing: Pairing, show_values: bool) -> Iterator[Diagnosis]:
-    patterns = patterns_for(pairing)
+    patterns = patterns_for(pairing, may_be_times=pairing.kind == Kind.UNTYPED and _look_like_times(cells))
     for turn in range(_MOST_PER_COLUMN):
         proposal = _propose(cells, patterns) if cells.left else None
         if proposal is None:
@@ -89,6 +90,12 @@ def _explain_column(cells: _Cells, pairing: Pairing, show_values: bool) -> Itera
                 detail += f"{FIGURE_LEAD}{pattern.phrase(shared)}."
         yield diagnosis(pattern.name, pairing.name, rows, cells.total, detail)
         cells = cells.without(test, params, rows)
+
+
+def _look_like_times(cells: _Cells) -> bool:
+    """Reading a text as a time takes a fifth of a second to plan, which is spared where no cell could be one."""
+    (any_do,) = cells.found.workspace.engine.scan(cells.relation, ["bool_or(regexp_matches(s, '[0-9][-:][0-9]'))"])
+    return bool(any_do)
 
 
 def _gives_away_a_value(pattern: Pattern, shared: Shared, explained: Relation, engine: Engine) -> bool:

@@ -15,7 +15,7 @@ from tieout.sql.text import every
 
 # A bitmap of a key's range is worth trying from this many rows on, if it takes at most so many bits for each row.
 _BITMAP_FROM_ROWS = 10_000
-_MOST_BITS_PER_ROW = 16
+_MOST_BITS_PER_ROW = 64
 
 
 @dataclass(frozen=True)
@@ -108,16 +108,15 @@ class KeyCounter:
         return rows
 
     def _rows_if_bitmap_shows_no_repeat(self, side: Side) -> int | None:
-        """One bit for each integer in the key's range, in words of 64, is far cheaper than a group for each."""
+        """One bit for each integer in the key's range is far cheaper than grouping."""
         key, *more = self._keys
         if more or self._pair.native_type(key) != "BIGINT" or not self._pair.is_in_workspace(side):
             return None
         low, high, rows = self._integers(side, self._select(side), ["MIN(tie_0)", "MAX(tie_0)", "COUNT(*)"])
-        if rows < _BITMAP_FROM_ROWS or high - low > _MOST_BITS_PER_ROW * rows:
+        most_bits = min(_MOST_BITS_PER_ROW * rows, side.engine.run.engine_memory())
+        if rows < _BITMAP_FROM_ROWS or high - low > most_bits:
             return None
-        places = Relation(f"(SELECT CAST(tie_0 - {low} AS UBIGINT) AS place FROM ({self._select(side)}))")
-        words = places.select(["bit_or(CAST(1 AS UBIGINT) << (place & 63)) AS word"], ["place >> 6"])
-        (distinct,) = self._integers(side, words, ["sum(bit_count(word))"])
+        (distinct,) = self._integers(side, self._select(side), [f"bit_count(bitstring_agg(tie_0, {low}, {high}))"])
         return rows if distinct == rows else None
 
     def unmatched(self) -> Unmatched:

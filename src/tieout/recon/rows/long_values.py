@@ -67,7 +67,7 @@ def with_long_values_shortened(pair: Pair, keys: Sequence[Pairing], values: Sequ
         placed = {pairing.columns[side.role]: (f"tie_{at}", fields[at][1]) for at, pairing in enumerate(pairings)}
         return replace(side, relation=pair.workspace.keep(select, side.relation.params), fields=placed)
 
-    pair.workspace.engine.use_one_thread()
+    pair.workspace.engine.limit_threads(1)
     try:
         return pair.map(shortened)
     except TieoutError as error:

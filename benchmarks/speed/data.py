@@ -86,7 +86,7 @@ def write_workbook(select, path):
 def write(select, path, shuffle=None):
     """A Parquet or CSV file, unless it is there already."""
     if not path.exists():
-        order = f" ORDER BY hash(id, {shuffle})" if shuffle else " ORDER BY id"
+        order = f" ORDER BY hash(hash(id, {shuffle}))" if shuffle else " ORDER BY id"
         draft = path.with_name(f"draft-{path.name}")
         with duckdb.connect() as db:
             db.execute(f"SET enable_progress_bar = false; COPY (FROM ({select}){order}) TO '{draft}'")

@@ -28,6 +28,10 @@ def _first_profile(engine, places):
             before=partial(shutil.rmtree, home, ignore_errors=True),
         )
         scan = Query("bare scan", partial(db.execute, BARE_SCAN), lambda rows: rows[0][0] == count)
+        # A server that has just started is still compiling its own code, so a first run of each is not counted.
+        for contender in (profile, scan):
+            contender.run()
+            contender.seconds.clear()
         yield f"First profile, {engine}, 5M", profile, [scan]
 
 

@@ -123,3 +123,21 @@ def test_a_trial_skips_the_checksums_only_if_nearly_all_rows_differ(cli, monkeyp
     )
     assert auto["rows"] == exact["rows"] | {"method": method}
     assert auto["anomalies"] == exact["anomalies"] != []
+
+
+@pytest.mark.parametrize(("changed", "method"), [("true", "exact"), ("id < 1000", "checksum"), ("false", "checksum")])
+def test_a_trial_through_indexes_draws_on_the_whole_table(new_db, cli, monkeypatch, changed, method):
+    monkeypatch.setattr("tieout.recon.plan.strategy.CHECKSUMS_FROM_ROWS", ROWS)
+    monkeypatch.setattr("tieout.recon.comparison.TRIAL_FROM_ROWS", ROWS)
+    source, target = new_db("postgres"), new_db("postgres")
+    for db, table, n in ((source, "s", "0"), (target, "t", f"({changed})::int")):
+        db.execute(
+            f"CREATE TABLE {table} (id int PRIMARY KEY, n int)",
+            f"INSERT INTO {table} SELECT id, {n} FROM generate_series(500, {500 + ROWS}) AS id",
+            f"ANALYZE {table}",
+        )
+    auto, exact = (
+        reconcile(cli, source, target, f"--key id --rows --sum n --method {way}").json for way in ("auto", "exact")
+    )
+    assert auto["rows"] == exact["rows"] | {"method": method}
+    assert auto["anomalies"] == exact["anomalies"]

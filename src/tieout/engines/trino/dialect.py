@@ -48,7 +48,9 @@ class TrinoDialect(BoundedDigits):
         return f"approx_distinct({value}, {_DISTINCT_ERROR})"
 
     def distinct_counts(self, relation: Relation, values: Sequence[tuple[str, Column]]) -> str | None:
-        # Each COUNT(DISTINCT) would add a stage that moves every row, and a query may have only so many stages.
+        if len(values) == 1:
+            return None
+        # Each further COUNT(DISTINCT) would add a stage that moves every row, and a query may have only so many stages.
         forms = [self._bytes(value, column, column) for value, column in values]
         arrays = [f"ARRAY[{', '.join(group)}]" for group in _in_groups(forms)]
         rows = relation.select(aliased(arrays, "tie_forms_"))

@@ -87,7 +87,10 @@ def _check_the_source(whole: Pair, rest: Pair, pairings: Sequence[Pairing], line
     # The keys that only the target's remaining rows have are counted with the source's, to show that they are new.
     new_keys = whole.workspace.keep(f"{_keys(rest.target, pairings)} EXCEPT {_keys(rest.source, pairings)}")
     (new,) = source.engine.scan(new_keys, ["count(*)"])
-    all_keys = Relation(f"({_keys(source, pairings)} UNION ALL {new_keys.select(['*'])})")
+    names = [f"tie_key_{at}" for at in range(len(pairings))]
+    # Reading a large file and grouping its keys do not fit in memory together, so the keys are stored first.
+    with whole.workspace.engine.in_any_order():
+        all_keys = whole.workspace.keep(f"{_keys(source, pairings)} UNION ALL {new_keys.select(names)}")
     counts = KeyCounter(whole, pairings).count(source.renamed(pairings, "tie_key_", all_keys))
     if not counts.rows == counts.distinct == lines + new:
         raise NotPlain

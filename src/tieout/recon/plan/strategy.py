@@ -69,7 +69,7 @@ class ChecksumPlan:
     estimated_rows: int
     compared_in_engine: bool
     starts_with_a_trial: bool = False
-    """If nearly all of a few rows differ, no checksums are taken. A wrong guess costs little only in the workspace."""
+    """If a trial suggests that nearly all buckets differ, no checksums are taken."""
     route: Route
     """For the rows of the buckets that differ."""
 
@@ -125,7 +125,7 @@ def choose_strategy(plan: Plan, demand: Demand, place: Placement) -> Strategy:
         with_totals=is_known_to_be_large and not in_one_warehouse and len(plan.sums) <= _MOST_SUMS_PER_BUCKET,
         estimated_rows=place.estimated_rows,
         compared_in_engine=in_one_warehouse,
-        starts_with_a_trial=place.both_in_workspace and place.shares_engine and bool(keys) and demand.method == "auto",
+        starts_with_a_trial=bool(keys) and demand.method == "auto",
         route=Route.IN_ENGINE if engine_can_pair and dialect.distributed else Route.FETCHED,
     )
     return replace(direct, checksums=checksums)

@@ -43,6 +43,12 @@ class Ranges:
     count: int
     key: Pairing
     width: int
+    first: int
+    """The bucket of the lowest key."""
+
+    def spread(self, count: int) -> list[int]:
+        """So many buckets, evenly spaced."""
+        return sorted({self.first + at * self.count // count for at in range(count)})
 
     def of(self, side: Side) -> str:
         return f"COALESCE({side.dialect.quotient(_integer(side, self.key), self.width)}, 0)"
@@ -68,8 +74,8 @@ def choose_buckets(pair: Pair, keys: Sequence[Pairing], size: int, hashed: Calla
         # With a power of two, it does not matter whether an engine's hashes are signed.
         return Scattered(count, lambda side: side.dialect.remainder(hashed(side), count))
     if len(keys) == 1 and (span := _dense_span(pair, keys[0], size)):
-        width = _divided_up(span, count)
-        return Ranges(_divided_up(span, width), keys[0], width)
+        width = _divided_up(len(span), count)
+        return Ranges(_divided_up(len(span), width), keys[0], width, first=span.start // width)
     return Scattered(count, lambda side: _residue(side, keys, _PRIMES[count]))
 
 
@@ -88,8 +94,8 @@ def _divided_up(number: int, divisor: int) -> int:
     return (number + divisor - 1) // divisor
 
 
-def _dense_span(pair: Pair, key: Pairing, size: int) -> int | None:
-    """The size of the keys' range, if they can only be integers, fill it well, and it is cheap to ask."""
+def _dense_span(pair: Pair, key: Pairing, size: int) -> range | None:
+    """The keys' range, if they can only be integers, fill it well, and it is cheap to ask."""
     for side in pair:
         ends_are_cheap = not side.dialect.bills_bytes and (side.dialect.columnar or side.is_unique([key]))
         if key.columns[side.role].freeform or not ends_are_cheap:
@@ -101,8 +107,8 @@ def _dense_span(pair: Pair, key: Pairing, size: int) -> int | None:
     found = [int(end) for both_ends in pair.each(ends) for end in both_ends if end is not None]
     if not found or min(found) < 0 or max(found) >= _LARGEST_RANGED_KEY:
         return None
-    span = max(found) - min(found) + 1
-    return span if span <= _SPARSEST * size else None
+    span = range(min(found), max(found) + 1)
+    return span if len(span) <= _SPARSEST * size else None
 
 
 def _residue(side: Side, keys: Sequence[Pairing], prime: int) -> str:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from tieout.engines.base import Row
 from tieout.recon.equality.pairing import Pairing
-from tieout.recon.rows.buckets import choose_buckets
+from tieout.recon.rows.buckets import Ranges, choose_buckets
 from tieout.recon.sides import Pair, Side
 from tieout.sql.relation import Relation, aliased
 
@@ -22,6 +22,7 @@ _TRIAL_ROWS = 50_000
 TRIAL_FROM_ROWS = 20 * _TRIAL_ROWS
 """On fewer rows, the trial would cost a large share of what it can save."""
 _LEAST_TRIAL_KEYS = 30
+_TRIAL_BUCKETS = 16
 _NEARLY_ALL = 0.9
 
 
@@ -45,8 +46,21 @@ class Checksums:
         self._salt = secrets.randbits(62)
         self._buckets = choose_buckets(pair, keys, size, lambda side: self._hash(side, keys or values))
 
-    def nearly_all_rows_differ(self, keys: Sequence[Pairing]) -> bool:
-        """A guess from the keys that the first rows of both sides share. The sides must be in one engine."""
+    def would_nearly_all_differ(self, keys: Sequence[Pairing]) -> bool:
+        """A guess from a trial, where a cheap one is to be had."""
+        pair = self._pair
+        if isinstance(self._buckets, Ranges) and not any(side.dialect.columnar for side in pair):
+            return self._some_buckets_differ(self._buckets.spread(_TRIAL_BUCKETS))
+        # The first rows may be unlike the rest. A wrong guess costs little only where no row crosses a network.
+        return pair.shares_engine and all(map(pair.is_in_workspace, pair)) and self._first_rows_differ(keys)
+
+    def _some_buckets_differ(self, buckets: Sequence[int]) -> bool:
+        """An index reads these buckets alone."""
+        scans = self._pair.each(lambda side: self.scan(side.where(self._buckets.holding(side, buckets))))
+        return len(differing_buckets(*scans)) >= _NEARLY_ALL * len(buckets)
+
+    def _first_rows_differ(self, keys: Sequence[Pairing]) -> bool:
+        """Judged by the keys that the first rows of both sides share."""
 
         def first_rows(side: Side) -> str:
             hashes = [f"{self._hash(side, keys)} AS key_hash", f"{self._hash(side, self._compared)} AS row_hash"]

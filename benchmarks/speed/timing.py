@@ -23,7 +23,7 @@ PEERS = {
     "soda": ["soda-core-postgres==3.5.6", "setuptools"],
     "expectations": ["great-expectations[postgresql]==1.25.0"],
 }
-LONG_RUN_SECONDS = 15
+LONG_RUN_SECONDS = 25
 """Noise is a small share of a run this long, so it is not repeated."""
 
 

@@ -171,6 +171,20 @@ def test_a_cell_with_no_known_value_is_an_error_where_it_is_used(cli):
     assert reconcile(cli, source, "t.xlsx", "--rows --null-text #N/A").json["passed"]
 
 
+@pytest.mark.parametrize(("setting", "is_a_result"), [(b'fullCalcOnLoad="1"', False), (b"", True)])
+def test_a_formulas_zero_is_no_result_in_a_workbook_that_awaits_calculation(cli, setting, is_a_result):
+    workbook("u.xlsx", data=[["id", "v"], [1, 0], [2, "=A3*2"]])
+    with zipfile.ZipFile("u.xlsx") as unsaved, zipfile.ZipFile("t.xlsx", "w") as with_zero:
+        for name in unsaved.namelist():
+            part = unsaved.read(name).replace(b"<v />", b"<v/>").replace(b"<v></v>", b"<v/>")
+            with_zero.writestr(name, part.replace(b"<v/>", b"<v>0</v>").replace(b'fullCalcOnLoad="1"', setting))
+    outcome = reconcile(cli, parquet(["id", "v"], [[1, 0], [2, 0]]), "t.xlsx", "--rows")
+    if is_a_result:
+        assert outcome.json["passed"]
+    else:
+        assert "row 3, column 'v', is a formula with no saved result" in refusal(outcome)
+
+
 def test_a_formula_counts_as_its_saved_result(cli):
     workbook("u.xlsx", data=[["id", "v"], [1, "#1"], [2, "=1+1"], [3, '=""']])
     with zipfile.ZipFile("u.xlsx") as unsaved, zipfile.ZipFile("t.xlsx", "w") as calculated:

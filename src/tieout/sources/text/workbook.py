@@ -25,6 +25,7 @@ from tieout.sources.text.row import Row
 _ROW, _CELL, _VALUE, _FORMULA, _INLINE, _SHARED, _RUN, _TEXT = (
     f"{{{SHEET_MAIN_NS}}}{tag}" for tag in ("row", "c", "v", "f", "is", "si", "r", "t")
 )
+_CALCULATION = f"{{{SHEET_MAIN_NS}}}calcPr"
 # XML cannot hold control characters, so a workbook spells a carriage return as _x000D_, and that underscore as _x005F_.
 _ESCAPED = re.compile("_x(00[01][0-9A-F]|005F|FFF[EF])_")
 _MANY_DIGITS = re.compile(rf"(?:[^0-9]*[0-9]){{{WORKBOOK_DIGITS + 1}}}")
@@ -39,7 +40,7 @@ class Unknown:
     problem: str
 
 
-UNCALCULATED = Unknown("is a formula with no saved result. Open the workbook in a spreadsheet and save it")
+UNCALCULATED = Unknown("is a formula with no saved result. Recalculate the workbook in a spreadsheet and save it")
 _ERROR = Unknown("holds a spreadsheet's error. Mend it, or pass its text to --null-text, as in --null-text '#N/A'")
 Cell = tuple[str, CellType | Unknown]
 
@@ -69,6 +70,9 @@ class Workbook:
             for sheet, part in reader.parser.find_sheets()
             if "chartsheet" not in part.Type and part.target in reader.valid_files
         }
+        # openpyxl takes this for true where a workbook does not state it.
+        settings = fromstring(self._archive.read(reader.parser.workbook_part_name)).find(_CALCULATION)
+        self._awaits_calculation = settings is not None and settings.get("fullCalcOnLoad") in ("1", "true")
         tree: Any = fromstring(self._archive.read(ARC_STYLE)) if ARC_STYLE in reader.valid_files else None
         styles: Any = Stylesheet() if tree is None else Stylesheet.from_tree(tree)
         self._date_styles, self._duration_styles = styles.date_formats, styles.timedelta_formats
@@ -126,6 +130,9 @@ class Workbook:
             # A formula whose result is empty text has no value either, but its type is saved.
             is_uncalculated = stated != "str" and element.find(_FORMULA) is not None
             return ("=", UNCALCULATED) if is_uncalculated else None
+        if value == "0" and stated == "n" and self._awaits_calculation and element.find(_FORMULA) is not None:
+            # XlsxWriter saves 0 in place of each result, and asks the spreadsheet to calculate them all on opening.
+            return "=", UNCALCULATED
         match stated:
             case "n":
                 style = int(element.get("s") or 0)

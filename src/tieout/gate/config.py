@@ -94,7 +94,7 @@ class TableConfig(_Strict):
         for mute in self.mute:
             if today <= mute.until and mute.covers(found.type, found.column, found.rule):
                 message = f"{found.message[:-1]} (muted until {mute.until}: {mute.reason})."
-                return replace(found, severity="INFO", message=message, muted_from=found.severity)
+                return replace(found, severity="INFO", message=message, _muted_from=found.severity)
         return found
 
 

@@ -96,9 +96,9 @@ class GateFinding(Finding):
     """The name of the rule that failed."""
     sample: Sequence[Mapping[str, str | None]] | None = None
     """Some of its rows, if ``show`` asked for them."""
-    muted_from: Severity | None = None
+    _muted_from: Severity | None = field(default=None, repr=False)
     """The severity that it would have without its mute."""
-    trend: Trend | None = field(default=None, compare=False, repr=False)
+    _trend: Trend | None = field(default=None, compare=False, repr=False)
 
     def without_shown_values(self) -> Self:
         """The finding as it may be stored or sent: without what ``show`` looked up."""
@@ -111,17 +111,18 @@ class GateFinding(Finding):
         fields = super().to_dict() | {"segment": self.segment.to_dict() if self.segment else None}
         if self.sample is None:
             del fields["sample"]
-        del fields["muted_from"], fields["trend"]
+        del fields["_muted_from"], fields["_trend"]
         return fields
 
-    def to_record(self) -> dict[str, Any]:
-        """What the store keeps: the JSON without shown values, and the mute and the trend if there are any."""
-        record = self.without_shown_values().to_dict()
-        if self.muted_from:
-            record["muted_from"] = self.muted_from
-        if self.trend:
-            record["trend"] = self.trend._asdict()
-        return record
+
+def finding_record(found: GateFinding) -> dict[str, Any]:
+    """What the store keeps: the JSON without shown values, and the mute and the trend if there are any."""
+    record = found.without_shown_values().to_dict()
+    if found._muted_from:
+        record["muted_from"] = found._muted_from
+    if found._trend:
+        record["trend"] = found._trend._asdict()
+    return record
 
 
 class NotChecked(NamedTuple):

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from tieout import __version__, settings
-from tieout.gate.findings import GateFinding
+from tieout.gate.findings import GateFinding, finding_record
 from tieout.gate.outcome import GateRun, RunOutcome, TableOutcome
 from tieout.gate.plan.references import after_accepting
 from tieout.gate.request import CheckRequest, Command, ProfileRequest
@@ -28,7 +28,7 @@ from tieout.model.records import (
 def save_of(run: GateRun, outcome: RunOutcome, result: GateResult) -> Save:
     """What the store is to keep of a run. The record and the findings are those of ``result``."""
     started = timestamp(run.started)
-    findings = [found.to_record() for found in result.anomalies]
+    findings = [finding_record(found) for found in result.anomalies]
     record = _record_of(result, [table.label for table in outcome.tables], started)
     save = Save(
         run_id=result.run_id,
@@ -127,7 +127,7 @@ def health_of(table: TableOutcome) -> Health:
         "row_count": table.checked.profile.rows if table.checked else None,
         **counts,
         "batch": table.checked.batch_summary if table.checked else None,
-        "anomalies": [found.to_record() for found in table.findings],
+        "anomalies": [finding_record(found) for found in table.findings],
         "error": table.error.to_dict() if table.error else None,
     }
     if table.rules.results:

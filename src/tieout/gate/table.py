@@ -161,7 +161,7 @@ def _findings(
     for rewrite in of_past.rewrites:
         if observation.past and rewrite.is_told_as_history:
             found = with_rows_shown(reader, rewrite, observation.past.grid, observation, baseline, context)
-            findings.append(replace(found, trend=past_trend(rewrite, observation.past)))
+            findings.append(replace(found, _trend=past_trend(rewrite, observation.past)))
     return sorted(findings, key=lambda found: -SEVERITY_RANK[found.severity])
 
 

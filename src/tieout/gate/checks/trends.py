@@ -33,7 +33,7 @@ def with_segment_trend(located: LocatedFinding, judged: Sequence[JudgedBatch], b
     found = located.finding
     if not (found.segment or isinstance(located.focus, InSegments | LostSegments)):
         return found
-    return replace(found, trend=_segment_trend(located, _batches_around(located, judged, baseline)))
+    return replace(found, _trend=_segment_trend(located, _batches_around(located, judged, baseline)))
 
 
 def _batches_around(located: LocatedFinding, judged: Sequence[JudgedBatch], baseline: Baseline) -> list[Batch]:

@@ -169,6 +169,52 @@ def test_a_failed_verify_is_the_headline_until_a_later_run_passes(gate, browser)
     assert browser.all("header.good")
 
 
+@pytest.mark.parametrize(
+    ("rows", "strict", "lenient"), [(10, [], ["--ignore", "volume"]), (70, ["--fail-on", "warning"], [])]
+)
+def test_a_verify_that_forgives_more_does_not_clear_a_failed_one(gate, browser, rows, strict, lenient):
+    gate.orders(100)
+    gate("ci", at=START)
+    gate.orders(rows)
+    assert not gate("verify", *strict, at=START + timedelta(hours=1)).json["passed"]
+    assert gate("verify", *lenient, at=START + timedelta(hours=2)).json["passed"]
+    show(browser)
+    assert browser.texts("header.bad h1") == ["The last verify of orders failed"]
+    gate.orders(100)
+    gate("verify", at=START + timedelta(hours=3))
+    show(browser)
+    assert browser.all("header.good")
+
+
+def test_a_verify_of_one_table_does_not_clear_a_check_that_ended_in_an_error(gate, browser):
+    gate.db.load("other", ORDERS, orders(100))
+    gate.orders(100)
+    gate("ci", at=START)
+    away = gate.db.path.rename("away")
+    gate("ci", at=START + timedelta(hours=1))
+    away.rename(gate.db.path)
+    gate("verify", "--table", "other", at=START + timedelta(hours=2))
+    show(browser)
+    assert browser.texts("header.bad h1") == ["The last check ended in an error"]
+    gate("verify", at=START + timedelta(hours=3))
+    show(browser)
+    assert browser.all("header.good")
+
+
+def test_a_finding_stays_open_while_its_table_cannot_be_read(gate, browser):
+    gate.db.execute("CREATE VIEW recent AS SELECT * FROM orders")
+    for day, nulls in enumerate([0, 60]):
+        gate.orders(100, nulls=nulls)
+        gate("ci", "--table", "recent", at=START + timedelta(day))
+    gate.db.execute("DROP TABLE orders")
+    for day in (2, 3):
+        assert gate("ci", "--table", "recent", at=START + timedelta(day)).json["errors"]
+    show(browser)
+    assert browser.texts(".table .badge") == ["Error", "Critical"]
+    assert browser.texts(".finding time") == [f"{START + timedelta(1):%Y-%m-%d %H:%M}"]
+    assert "past alarm" not in browser.texts(".facts")[0]
+
+
 def test_an_old_check_and_a_run_that_could_not_connect_are_at_the_top(gate, browser):
     gate.orders(100)
     gate("ci", at=START)

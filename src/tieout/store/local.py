@@ -202,12 +202,15 @@ def _insert(db: sqlite3.Connection, table: str, *row: str | int | bytes) -> None
     db.execute(f"INSERT OR REPLACE INTO {table} VALUES ({'?, ' * len(row)}?)", (*row, checksum(row)))
 
 
-def _health_body(health: Health, earlier_body: str, now: str) -> str:
-    """A finding that stood at the check before keeps its time."""
+def _health_body(health: Health, earlier_at: str, earlier_body: str, now: str) -> str:
+    """A finding that stood at the check before keeps its time. It is kept whole if the table could not be read."""
     earlier = _first_raised(earlier_body)
     notes = _notes(earlier_body) if health.notes is None else health.notes
     standing = earlier if health.standing is None else {one: earlier.get(one, now) for one in health.standing}
-    return to_json({**health.details, "standing": [[*one, since] for one, since in standing.items()], "notes": notes})
+    details = dict(health.details)
+    if health.standing is None and (unended := json.loads(earlier_body).get("anomalies")):
+        details["anomalies"] = [{"detected_at": earlier_at, **found} for found in unended]
+    return to_json({**details, "standing": [[*one, since] for one, since in standing.items()], "notes": notes})
 
 
 def _first_raised(health_body: str) -> dict[FindingId, str]:
@@ -228,8 +231,9 @@ def _save_measures(db: sqlite3.Connection, save: Save) -> None:
     for health in save.health:
         place = (save.scope, *health.table)
         if not _select(db, f"health WHERE {_ONE_TABLE} AND at > ?", (*place, save.at)):
-            earlier = [body for *_, body in _select(db, f"health WHERE {_ONE_TABLE}", place)]
-            _insert(db, "health", *place, save.at, _health_body(health, earlier[0] if earlier else "{}", save.at))
+            earlier = [(at, body) for *_, at, body in _select(db, f"health WHERE {_ONE_TABLE}", place)]
+            earlier_at, earlier_body = earlier[0] if earlier else ("", "{}")
+            _insert(db, "health", *place, save.at, _health_body(health, earlier_at, earlier_body, save.at))
     for one in save.readings:
         points = pack_points(one.points)
         _insert(db, "readings", save.scope, *one.table, one.series, one.at, int(one.refused), one.rows, points)

@@ -68,10 +68,11 @@ def episodes_of(
 ) -> tuple[list[Episode], list[Episode]]:
     """The episodes that are open, and the earlier ones. The logs and the earlier episodes are newest first."""
     checked_at = health["checked_at"]
-    present = [
-        Episode(found, found.get("since") or checked_at, checked_at)
-        for found in _of_last_check(health, findings, approvals)
-    ]
+    present = []
+    for found in _of_last_check(health, findings, approvals):
+        # A finding that has outlasted a check that could not read its table has a time of its own.
+        last_at = found.get("detected_at", checked_at)
+        present.append(Episode(found, found.get("since") or last_at, last_at))
     known, past = {(episode.id, episode.first_at) for episode in present}, []
     for found in findings:
         episode = Episode(found, found.get("since") or found["detected_at"], found["detected_at"])

@@ -42,7 +42,8 @@ def _of_failure(failure: Failure) -> Notice:
     run = failure.run
     started = f"It started at {to_the_second(run['started_at'])}, on {run['scope']}."
     if run.get("error"):
-        return Notice("bad", "The last run ended in an error", f"{run['error']['message']} {started}", run["run_id"])
+        title = f"The last {'run' if failure.is_newest else 'check'} ended in an error"
+        return Notice("bad", title, f"{run['error']['message']} {started}", run["run_id"])
     if not failure.tables:
         return Notice("bad", "The last run failed", f"{errors_of(run)[0]} {started}", run["run_id"])
     more = f" and {len(failure.tables) - _MOST_NAMED:,} more" if len(failure.tables) > _MOST_NAMED else ""

@@ -1,8 +1,8 @@
 """The run history, and the failed runs that no table's health tells of."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple, Self
 
 from tieout.render.outcome import Json, place, told
 
@@ -17,6 +17,24 @@ class Failure(NamedTuple):
     run: Json
     tables: Sequence[str] = ()
     """The tables that it failed, and that no later check has seen."""
+    is_newest: bool = True
+    """It is False for a check that an error ended, if a verify has run since."""
+
+
+class _Terms(NamedTuple):
+    """What a run compared with, and what it let pass."""
+
+    against: str | None
+    ignored: frozenset[str]
+    fails_on_warning: bool
+
+    @classmethod
+    def of(cls, run: Json) -> Self:
+        return cls(run.get("against"), frozenset(run.get("ignored") or ()), run.get("fail_on") == "warning")
+
+    def forgives_no_more_than(self, other: Self) -> bool:
+        is_as_strict = self.ignored <= other.ignored and self.fails_on_warning >= other.fails_on_warning
+        return is_as_strict and self.against == other.against
 
 
 def standing_failures(runs: Sequence[Json], healths: Sequence[Json], approvals: Sequence[Json]) -> list[Failure]:
@@ -26,30 +44,57 @@ def standing_failures(runs: Sequence[Json], healths: Sequence[Json], approvals: 
         key = (health["scope"], health["table"])
         seen_at[key] = max(health["checked_at"], seen_at.get(key, ""))
 
-    failures = []
-    seen_later: dict[str, set[str]] = {}
+    by_scope = defaultdict[str, list[Json]](list)
     for run in runs:
-        scope = run["scope"]
-        is_newest = scope not in seen_later
-        later = seen_later.setdefault(scope, set())
+        by_scope[run["scope"]].append(run)
+    failures = []
+    for scope, own in by_scope.items():
+        seen = {table: at for (place, table), at in seen_at.items() if place == scope}
+        failures += [*_standing_error(own, seen), *_standing_verdicts(own, seen, runs[0])]
+    return sorted(failures, key=lambda failure: failure.run["started_at"], reverse=True)
+
+
+def _standing_error(runs: Sequence[Json], seen_at: Mapping[str, str]) -> Iterator[Failure]:
+    """The error that ended one scope's last run, or its last check if only some tables were verified since."""
+    last_seen = max(seen_at.values(), default="")
+    verified: set[str] = set()
+    for run in runs:
+        is_newest = run is runs[0]
+        if is_newest or not _is_verify(run):
+            if run.get("error") and last_seen <= run["started_at"] and (is_newest or seen_at.keys() - verified):
+                yield Failure(run, is_newest=is_newest)
+            if run.get("error") or not _is_verify(run):
+                return
+        verified.update(run["tables"])
+
+
+def _standing_verdicts(runs: Sequence[Json], seen_at: Mapping[str, str], newest_of_all: Json) -> Iterator[Failure]:
+    """One scope's failed runs. Only a run that forgives no more than a failed one did can clear it."""
+    cleared = defaultdict[_Terms, set[str]](set)
+    told_of: set[str] = set()
+    for run in runs:
+        terms = _Terms.of(run)
         # A build's database is often thrown away, and no later run would ever clear its failure.
-        may_stand = not run["passed"] and (run is runs[0] or not run.get("against"))
-        if may_stand and run.get("error"):
-            was_reached = any(at > run["started_at"] for (own, _), at in seen_at.items() if own == scope)
-            if is_newest and not was_reached:
-                failures.append(Failure(run))
-        elif may_stand:
-            unseen = [name for name in _failed_tables(run) if name not in later]
-            tables = [name for name in unseen if seen_at.get((scope, name), "") <= run["started_at"]]
-            if tables or (is_newest and _has_error_of_no_table(run)):
-                failures.append(Failure(run, tables))
-        later.update(run["tables"])
-    return failures
+        if not run["passed"] and not run.get("error") and (run is newest_of_all or not terms.against):
+            later = [told_of, *(names for other, names in cleared.items() if other.forgives_no_more_than(terms))]
+            unseen = [name for name in _failed_tables(run) if not any(name in names for names in later)]
+            tables = [name for name in unseen if seen_at.get(name, "") <= run["started_at"]]
+            if tables or (run is runs[0] and _has_error_of_no_table(run)):
+                told_of.update(tables)
+                yield Failure(run, tables)
+        cleared[terms].update(run["tables"])
+        # A table that raised no warning would have passed under ``--fail-on warning`` too.
+        warned = {found["table"] for found in _outcome(run, "anomalies") if found["severity"] != "INFO"}
+        cleared[terms._replace(fails_on_warning=True)].update(set(run["tables"]) - warned)
+
+
+def _is_verify(run: Json) -> bool:
+    return bool(run["command"].endswith("verify"))
 
 
 def _failed_tables(run: Json) -> list[str]:
     """Only ``verify`` has any, since every other command saves each table's health."""
-    if not run["command"].endswith("verify"):
+    if not _is_verify(run):
         return []
     failing = ("CRITICAL", "WARNING") if run["fail_on"] == "warning" else ("CRITICAL",)
     named = {found["table"] for found in _outcome(run, "anomalies") if found["severity"] in failing}

@@ -186,17 +186,18 @@ def test_a_verify_that_forgives_more_does_not_clear_a_failed_one(gate, browser, 
     assert browser.all("header.good")
 
 
-def test_a_verify_of_one_table_does_not_clear_a_check_that_ended_in_an_error(gate, browser):
+@pytest.mark.parametrize("command", ["verify", "ci"])
+def test_a_run_on_one_table_does_not_clear_a_check_that_ended_in_an_error(gate, browser, command):
     gate.db.load("other", ORDERS, orders(100))
     gate.orders(100)
     gate("ci", at=START)
     away = gate.db.path.rename("away")
     gate("ci", at=START + timedelta(hours=1))
     away.rename(gate.db.path)
-    gate("verify", "--table", "other", at=START + timedelta(hours=2))
+    gate(command, "--table", "other", at=START + timedelta(hours=2))
     show(browser)
     assert browser.texts("header.bad h1") == ["The last check ended in an error"]
-    gate("verify", at=START + timedelta(hours=3))
+    gate(command, at=START + timedelta(hours=3))
     show(browser)
     assert browser.all("header.good")
 

@@ -37,7 +37,11 @@ def save_of(run: GateRun, outcome: RunOutcome, result: GateResult) -> Save:
         at=started,
         record=record if run.command.records else None,
         # The findings of a run that learns have a log of their own.
-        outcome={"anomalies": () if run.command.learns else findings, "errors": result.errors},
+        outcome={
+            "anomalies": () if run.command.learns else findings,
+            "errors": result.errors,
+            "named_tables": list(run.request.tables),
+        },
         local_only=not run.command.learns,
     )
     if not run.command.learns:
@@ -64,7 +68,13 @@ def save_of_error(request: ProfileRequest, command: Command, scope: str, started
     at = timestamp(started)
     record = _record_of(result, [], at) | {"error": error.to_dict()}
     return Save(
-        run_id=result.run_id, scope=scope, default_schema="", at=at, record=record, local_only=not command.learns
+        run_id=result.run_id,
+        scope=scope,
+        default_schema="",
+        at=at,
+        record=record,
+        outcome={"named_tables": list(request.tables)},
+        local_only=not command.learns,
     )
 
 

@@ -12,7 +12,7 @@ def dashboard_url() -> str | None:
     url = variable("TIEOUT_DASHBOARD_URL")
     if url is None:
         return None
-    is_plain = url == without_credentials(url) and url.isprintable() and " " not in url and "#" not in url
+    is_plain = url == without_credentials(url) and url.isprintable() and not set(url) & set(" #<>|")
     if not (is_plain and url.startswith(("https://", "http://"))):
         raise TieoutError("config", "TIEOUT_DASHBOARD_URL takes an https:// URL with no user, parameter or fragment.")
     return url

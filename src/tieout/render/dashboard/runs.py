@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from tieout.render.outcome import Json, place, told
 
@@ -18,7 +18,7 @@ class Failure(NamedTuple):
     tables: Sequence[str] = ()
     """The tables that it failed, and that no later check has seen."""
     is_newest: bool = True
-    """It is False for a check that an error ended, if a verify has run since."""
+    """It is False for a check that an error ended, if another run has come since."""
 
 
 class _Terms(NamedTuple):
@@ -55,17 +55,22 @@ def standing_failures(runs: Sequence[Json], healths: Sequence[Json], approvals: 
 
 
 def _standing_error(runs: Sequence[Json], seen_at: Mapping[str, str]) -> Iterator[Failure]:
-    """The error that ended one scope's last run, or its last check if only some tables were verified since."""
-    last_seen = max(seen_at.values(), default="")
-    verified: set[str] = set()
+    """The error that ended one scope's last run, or its last check if only some tables were seen since."""
+    later: list[Json] = []
     for run in runs:
-        is_newest = run is runs[0]
-        if is_newest or not _is_verify(run):
-            if run.get("error") and last_seen <= run["started_at"] and (is_newest or seen_at.keys() - verified):
-                yield Failure(run, is_newest=is_newest)
-            if run.get("error") or not _is_verify(run):
-                return
-        verified.update(run["tables"])
+        if run.get("error") and not (later and _is_verify(run)):
+            verified = {name for one in later for name in one["tables"]}
+            unseen = [name for name, at in seen_at.items() if at <= run["started_at"] and name not in verified]
+            if (unseen or not (seen_at or later)) and not any(_repeats(one, run) for one in later):
+                yield Failure(run, is_newest=not later)
+            return
+        later.append(run)
+
+
+def _repeats(run: Json, failed: Json) -> bool:
+    """Whether a run is a check of all that the failed one was to check."""
+    named, wanted = (set(_outcome(one, "named_tables")) for one in (run, failed))
+    return not _is_verify(run) and (not named or (bool(wanted) and wanted <= named))
 
 
 def _standing_verdicts(runs: Sequence[Json], seen_at: Mapping[str, str], newest_of_all: Json) -> Iterator[Failure]:
@@ -107,7 +112,7 @@ def _has_error_of_no_table(run: Json) -> bool:
     return any(error["table"] not in run["tables"] for error in _outcome(run, "errors"))
 
 
-def _outcome(run: Json, name: str) -> Sequence[Json]:
+def _outcome(run: Json, name: str) -> Sequence[Any]:
     """An earlier release saved no outcome."""
     return list((run.get("outcome") or {}).get(name, ()))
 

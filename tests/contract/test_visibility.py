@@ -161,7 +161,7 @@ def test_mysql_tables_that_are_replaced_after_connecting_are_read_as_they_became
 
 
 def test_a_parquet_file_that_is_written_to_in_mid_run_is_an_error(cli, monkeypatch):
-    compare = tieout.recon.run.compare
+    compare = tieout.recon.run.first_pass
     for name in "st":
         pq.write_table(pa.table({"id": [1]}), f"{name}.parquet")
 
@@ -170,5 +170,5 @@ def test_a_parquet_file_that_is_written_to_in_mid_run_is_an_error(cli, monkeypat
         pq.write_table(pa.table({"id": [1, 2]}), "t.parquet")
         return found
 
-    monkeypatch.setattr(tieout.recon.run, "compare", comparing_then_writing)
+    monkeypatch.setattr(tieout.recon.run, "first_pass", comparing_then_writing)
     assert "t.parquet was written to" in refusal(reconcile(cli, "s.parquet", "t.parquet"))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 
 from tieout import settings
 from tieout.engines.run import Run
@@ -30,9 +31,8 @@ def errors_recorded(request: ProfileRequest, command: Command, scope: str) -> It
     try:
         yield
     except TieoutError as error:
-        ended_by = error
         if command.records and not request.dry_run and error.type not in _NOT_RECORDED:
             # If the record cannot be saved either, the first error is still the one to report.
             with suppress(TieoutError), Run(Request(timeout=_SECONDS_TO_RECORD)) as saving:
-                saving.do(lambda: record(ended_by, saving))
+                saving.do(partial(record, error, saving))
         raise

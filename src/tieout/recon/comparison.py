@@ -107,7 +107,7 @@ def _carry_out(pair: Pair, plan: Plan, strategy: Strategy) -> tuple[Task, Compar
 
     pair.workspace.run.progress("Taking checksums")
     sums = Checksums(pair, task.keys, task.values, size)
-    if checksums.starts_with_a_trial and size >= TRIAL_FROM_ROWS and sums.would_nearly_all_differ(task.keys):
+    if checksums.starts_with_a_trial and size >= TRIAL_FROM_ROWS and sums.would_nearly_all_differ():
         task = replace(task, totals=totals or pair.each(lambda side: queries[side.role].measure()))
         return task, Comparison(pair, task.totals, _MATCHERS[strategy.route](task))
 

@@ -7,7 +7,8 @@ from tieout.model.errors import TieoutError
 from tieout.sources.dataset import Dataset
 from tieout.sources.files import DataFile
 from tieout.sources.lakes import is_delta_folder
-from tieout.sources.parquet.reader import Readable, Settled, any_column, open_parquet, readable_files
+from tieout.sources.needs import any_column
+from tieout.sources.parquet.reader import Readable, Settled, open_parquet, readable_files
 from tieout.sources.text.grid import Grid
 from tieout.sources.text.reader import TextFiles
 from tieout.sql.relation import Relation

@@ -26,9 +26,13 @@ class Bound(NamedTuple):
     values: Sequence[int | str | date | datetime]
 
 
+def any_column(_name: str) -> bool:
+    return True
+
+
 @dataclass(frozen=True)
 class Needs:
-    may_read: Callable[[str], bool] = lambda name: True
+    may_read: Callable[[str], bool] = any_column
     """Whether a column of this name may be read."""
     conditions: Callable[[], Sequence["Condition"]] = tuple
     """What every row that counts must meet. It is a function, since parsing a filter takes time."""

@@ -143,15 +143,16 @@ class KeyCounter:
         return KeyOverlap.read(self._integers(self._pair.source, grouped, KeyOverlap.aggregates(self._dialect)))
 
     def _select(self, side: Side, *more: str) -> str:
-        forms = aliased(self._pair.key_forms(side, self._keys), "tie_")
-        return side.relation.where(side.has_key(self._keys)).select([*forms, *more])
+        return self._select_forms(side, self._pair.key_forms(side, self._keys), *more)
 
     def _select_to_count(self, side: Side) -> str:
         """Where each value has one text, a side's keys need no normal form to be told from each other."""
         if side.fields or not all_allow(self._keys, Pushdown.COUNT_KEYS):
             return self._select(side)
-        forms = aliased((self._pair.comparable(side, key) for key in self._keys), "tie_")
-        return side.relation.where(side.has_key(self._keys)).select(forms)
+        return self._select_forms(side, [self._pair.comparable(side, key) for key in self._keys])
+
+    def _select_forms(self, side: Side, forms: Sequence[str], *more: str) -> str:
+        return side.relation.where(side.has_key(self._keys)).select([*aliased(forms, "tie_"), *more])
 
     def _integers(self, side: Side, select: str, aggregates: Sequence[str]) -> list[int]:
         relation = Relation(f"({select}) AS counted", params=self._pair.params)

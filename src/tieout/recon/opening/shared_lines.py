@@ -54,7 +54,7 @@ def without_shared_lines(
     source, target = (replace(one, relation=side.in_place()) for one, side in zip(datasets, cells, strict=True))
     whole, rest = Pair.of(source, target, workspace), Pair.of(remaining[SOURCE], remaining[TARGET], workspace)
     workspace.run.progress("Counting keys")
-    _check_the_source(whole, rest, plan.keys or plan.values, source_lines, has_key=bool(plan.keys))
+    _check_the_source(whole, rest, plan, source_lines)
     return replace(whole, remaining=Remaining(rest, set_aside=source_lines - counts[SOURCE]))
 
 
@@ -76,22 +76,22 @@ def _differing_buckets(files: Sequence[PlainCsv], workspace: Workspace) -> tuple
     return buckets or [], int(source_lines or 0)
 
 
-def _check_the_source(whole: Pair, rest: Pair, pairings: Sequence[Pairing], lines: int, *, has_key: bool) -> None:
+def _check_the_source(whole: Pair, rest: Pair, plan: Plan, lines: int) -> None:
     """Each of the source's lines must be one row that holds something, under a key that no row set aside repeats."""
-    source = whole.source
-    if not has_key:
-        holds_something = f"coalesce({', '.join(map(source.value, pairings))})"
+    source, keys = whole.source, plan.keys
+    if not keys:
+        holds_something = f"coalesce({', '.join(map(source.value, plan.values))})"
         if source.engine.scan(source.relation, [f"count({holds_something})"]) != [lines]:
             raise NotPlain
         return
     # The keys that only the target's remaining rows have are counted with the source's, to show that they are new.
-    new_keys = whole.workspace.keep(f"{_keys(rest.target, pairings)} EXCEPT {_keys(rest.source, pairings)}")
+    new_keys = whole.workspace.keep(f"{_keys(rest.target, keys)} EXCEPT {_keys(rest.source, keys)}")
     (new,) = source.engine.scan(new_keys, ["count(*)"])
-    names = [f"tie_key_{at}" for at in range(len(pairings))]
+    names = [f"tie_key_{at}" for at in range(len(keys))]
     # Reading a large file and grouping its keys do not fit in memory together, so the keys are stored first.
     with whole.workspace.engine.in_any_order():
-        all_keys = whole.workspace.keep(f"{_keys(source, pairings)} UNION ALL {new_keys.select(names)}")
-    counts = KeyCounter(whole, pairings).count(source.renamed(pairings, "tie_key_", all_keys))
+        all_keys = whole.workspace.keep(f"{_keys(source, keys)} UNION ALL {new_keys.select(names)}")
+    counts = KeyCounter(whole, keys).count(source.renamed(keys, "tie_key_", all_keys))
     if not counts.rows == counts.distinct == lines + new:
         raise NotPlain
 

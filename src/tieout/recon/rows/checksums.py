@@ -42,28 +42,29 @@ class Scan(NamedTuple):
 
 class Checksums:
     def __init__(self, pair: Pair, keys: Sequence[Pairing], values: Sequence[Pairing], size: int) -> None:
-        self._pair, self._compared = pair, [*keys, *values]
+        self._pair, self._keys, self._compared = pair, keys, [*keys, *values]
         self._salt = secrets.randbits(62)
         self._buckets = choose_buckets(pair, keys, size, lambda side: self._hash(side, keys or values))
 
-    def would_nearly_all_differ(self, keys: Sequence[Pairing]) -> bool:
+    def would_nearly_all_differ(self) -> bool:
         """A guess from a trial, where a cheap one is to be had."""
         pair = self._pair
         if isinstance(self._buckets, Ranges) and not any(side.dialect.columnar for side in pair):
             return self._some_buckets_differ(self._buckets.spread(_TRIAL_BUCKETS))
         # The first rows may be unlike the rest. A wrong guess costs little only where no row crosses a network.
-        return pair.shares_engine and all(map(pair.is_in_workspace, pair)) and self._first_rows_differ(keys)
+        return pair.shares_engine and all(map(pair.is_in_workspace, pair)) and self._first_rows_differ()
 
     def _some_buckets_differ(self, buckets: Sequence[int]) -> bool:
         """An index reads these buckets alone."""
         scans = self._pair.each(lambda side: self.scan(side.where(self._buckets.holding(side, buckets))))
         return len(differing_buckets(*scans)) >= _NEARLY_ALL * len(buckets)
 
-    def _first_rows_differ(self, keys: Sequence[Pairing]) -> bool:
+    def _first_rows_differ(self) -> bool:
         """Judged by the keys that the first rows of both sides share."""
 
         def first_rows(side: Side) -> str:
-            hashes = [f"{self._hash(side, keys)} AS key_hash", f"{self._hash(side, self._compared)} AS row_hash"]
+            key_hash, row_hash = self._hash(side, self._keys), self._hash(side, self._compared)
+            hashes = [f"{key_hash} AS key_hash", f"{row_hash} AS row_hash"]
             return f"({side.relation.select([*hashes, f'{side.role} AS role'])} LIMIT {_TRIAL_ROWS})"
 
         both = Relation(f"({' UNION ALL '.join(map(first_rows, self._pair))})")

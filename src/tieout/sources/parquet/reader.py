@@ -12,6 +12,7 @@ from tieout.model.errors import TieoutError
 from tieout.model.names import shown
 from tieout.model.schema import Column
 from tieout.sources.files import DataFile
+from tieout.sources.needs import any_column
 from tieout.sources.parquet.partitions import partition_columns
 from tieout.sources.parquet.types import Leaf, as_stored, int96_reading
 from tieout.sql.relation import Relation
@@ -74,10 +75,6 @@ class Settled:
     @property
     def condition(self) -> str:
         return f"{self.column} < DATE '1970-01-01' + {self.before_day}"
-
-
-def any_column(_name: str) -> bool:
-    return True
 
 
 def readable_files(
